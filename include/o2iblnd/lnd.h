@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The transport's interface to an upper layer, such as LNet. It moves a header
+ * and up to O2IB_MTU bytes between neighbours, and knows nothing of portals.
+ *
+ * Every function here may sleep. Upcalls run in process context with no lock
+ * held, and never from inside one of these functions. They may block, and may
+ * call anything here but o2ib_ni_destroy(). While a deliver upcall blocks, its
+ * connection delivers nothing more; messages still finish.
+ *
+ * Buffers are bio_vec iterators of either direction. The iterator is copied;
+ * its vector and pages must last until the message finishes.
+ */
+#ifndef O2IBLND_LND_H
+#define O2IBLND_LND_H
+
+#include <linux/uio.h>
+#include <o2iblnd/types.h>
+
+struct net;
+struct o2ib_delivery;
+struct o2ib_ni;
+
+/**
+ * struct o2ib_arrival - an incoming message, valid during the upcall
+ * @hdr: its header, with a known type and a payload length that suits it
+ * @peer: the neighbour that sent it, which is a router if @hdr names another
+ * @direct: it is an optimised GET, which is answered with source pages and
+ *          not with a REPLY
+ */
+struct o2ib_arrival {
+	const struct o2ib_hdr *hdr;
+	u64 peer;
+	bool direct;
+};
+
+/**
+ * struct o2ib_upcalls - the owner of an interface
+ * @name: how sysfs names the owner
+ * @deliver: a header has arrived. Return 0 and answer, now or at any later
+ *           time, with one o2ib_receive() or o2ib_discard(). Or return an
+ *           error, without answering, to close the peer's connection.
+ * @finish: the message known by @token has ended, and its pages are free
+ * @link_changed: optional: the interface has gone up or down
+ */
+struct o2ib_upcalls {
+	const char *name;
+	int (*deliver)(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
+		       const struct o2ib_arrival *arrival);
+	void (*finish)(struct o2ib_ni *ni, void *token,
+		       const struct o2ib_result *result);
+	void (*link_changed)(struct o2ib_ni *ni, bool up);
+};
+
+/**
+ * struct o2ib_tunables - what can be set for each interface
+ * @peer_credits: the largest queue depth of a connection
+ * @peer_credits_hiw: how many of that many credits are returned unasked
+ * @conns_per_peer: how many connections to open to a peer
+ * @tos: type of service of the connections that we open, or -1
+ * @timeout: seconds that a message may take; 0 follows the module parameter
+ */
+struct o2ib_tunables {
+	int peer_credits;
+	int peer_credits_hiw;
+	int conns_per_peer;
+	int tos;
+	int timeout;
+};
+
+/**
+ * struct o2ib_ni_config - an interface to create
+ * @net: its net; see o2ib_make_net()
+ * @ifname: the network interface whose IPv4 address it takes; NULL for the
+ *          module's ipif_name
+ * @netns: the namespace of @ifname
+ * @tunables: start from o2ib_default_tunables()
+ * @wait: if the interface, its address or its RDMA device is missing, start
+ *        down and come up when it appears, rather than fail
+ * @upcalls: the owner, which may be called before o2ib_ni_create() returns
+ * @context: see o2ib_ni_context()
+ */
+struct o2ib_ni_config {
+	u32 net;
+	const char *ifname;
+	struct net *netns;
+	struct o2ib_tunables tunables;
+	bool wait;
+	const struct o2ib_upcalls *upcalls;
+	void *context;
+};
+
+/**
+ * struct o2ib_ni_info - an interface as it is now
+ * @nid: 0 until it has first had an address, and fixed from then on
+ * @net: its net
+ * @ifname: the name that it was created with
+ * @up: it can send and receive
+ * @numa_node: of its RDMA device, or NUMA_NO_NODE
+ * @tunables: the values in force
+ */
+struct o2ib_ni_info {
+	u64 nid;
+	u32 net;
+	const char *ifname;
+	bool up;
+	int numa_node;
+	struct o2ib_tunables tunables;
+};
+
+/* A sentence for a person, about why a request was refused. */
+struct o2ib_why {
+	char s[160];
+};
+
+/**
+ * o2ib_default_tunables() - the module parameters' values
+ * @tunables: filled in
+ */
+void o2ib_default_tunables(struct o2ib_tunables *tunables);
+
+/**
+ * o2ib_ni_create() - create an interface and listen on it
+ * @config: copied
+ * @why: filled in on failure
+ *
+ * Return: the interface or an ERR_PTR(). Having no carrier is no failure.
+ */
+struct o2ib_ni *o2ib_ni_create(const struct o2ib_ni_config *config,
+			       struct o2ib_why *why);
+
+/**
+ * o2ib_ni_destroy() - close an interface, without any help from its peers
+ * @ni: the interface
+ *
+ * On return every message has finished and no upcall is running or will run.
+ * Deliveries that are unanswered must still be answered, to free them.
+ */
+void o2ib_ni_destroy(struct o2ib_ni *ni);
+
+/**
+ * o2ib_ni_context() - the owner's data
+ * @ni: the interface
+ *
+ * Return: the context that it was created with.
+ */
+void *o2ib_ni_context(const struct o2ib_ni *ni);
+
+/**
+ * o2ib_ni_query() - describe an interface; does not sleep
+ * @ni: the interface
+ * @info: filled in
+ */
+void o2ib_ni_query(const struct o2ib_ni *ni, struct o2ib_ni_info *info);
+
+/**
+ * struct o2ib_message - an outgoing message
+ * @peer: the neighbour to send it to
+ * @hdr: its header, sent as it is
+ * @data: the payload of a PUT or REPLY, or the sink of a GET; unused when
+ *        there are no such bytes
+ * @full_reply: for a GET, a promise that the reply will fill the sink, which
+ *              allows the optimised GET
+ * @token: names the message in the finish upcall
+ * @reply_token: names the reply of an optimised GET likewise
+ */
+struct o2ib_message {
+	u64 peer;
+	struct o2ib_hdr hdr;
+	struct iov_iter data;
+	bool full_reply;
+	void *token;
+	void *reply_token;
+};
+
+/**
+ * o2ib_is_direct_get() - will this message go as an optimised GET?
+ * @message: the message
+ *
+ * If so, no REPLY is delivered. The request finishes, and then the reply, with
+ * its length or with -ENODATA if nothing matched.
+ *
+ * Return: the answer, which depends on @message alone.
+ */
+bool o2ib_is_direct_get(const struct o2ib_message *message);
+
+/**
+ * o2ib_send() - send a message, connecting first if need be
+ * @ni: the interface to send from
+ * @message: copied
+ *
+ * Return: 0 if it will finish, exactly once. Otherwise it never will: -EINVAL
+ * for a malformed message, -ENOMEM, or -ESHUTDOWN during o2ib_ni_destroy().
+ */
+int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message);
+
+/**
+ * o2ib_receive() - answer a delivery with pages
+ * @delivery: used up by this call, whatever it returns
+ * @data: the sink for the payload, which is cut to fit; for an optimised GET,
+ *        the source of the reply. It may be empty.
+ * @token: names the transfer in the finish upcall
+ *
+ * Return: as o2ib_send(). A transfer whose connection has gone finishes with
+ * an error.
+ */
+int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
+		 void *token);
+
+/**
+ * o2ib_discard() - answer a delivery with "no match"; nothing finishes
+ * @delivery: used up by this call
+ */
+void o2ib_discard(struct o2ib_delivery *delivery);
+
+/**
+ * o2ib_abort() - make a message finish soon, with -ECANCELED if need be
+ * @ni: the interface
+ * @peer: the neighbour it is exchanged with
+ * @token: as given to o2ib_send() or o2ib_receive(); ignored if unknown
+ *
+ * If the peer has already been told of the message's pages, this closes the
+ * connection, and so fails the other messages on it.
+ */
+void o2ib_abort(struct o2ib_ni *ni, u64 peer, void *token);
+
+/**
+ * o2ib_disconnect() - close a peer's connections and fail its messages
+ * @ni: the interface
+ * @peer: the neighbour, or O2IB_NID_ANY for all
+ *
+ * Return: 0, or -ENOENT if there is no such peer.
+ */
+int o2ib_disconnect(struct o2ib_ni *ni, u64 peer);
+
+/**
+ * struct o2ib_peer_info - one neighbour
+ * @nid: its NID
+ * @connections: how many are established
+ * @queue_depth: of those connections
+ * @path_mtu: of those connections, in bytes; 0 where there is none
+ */
+struct o2ib_peer_info {
+	u64 nid;
+	unsigned int connections;
+	unsigned int queue_depth;
+	unsigned int path_mtu;
+};
+
+/**
+ * o2ib_peer_query() - describe the neighbours of an interface, one by one
+ * @ni: the interface
+ * @index: which one, from 0
+ * @info: filled in
+ *
+ * Return: 0, or -ENOENT past the last.
+ */
+int o2ib_peer_query(struct o2ib_ni *ni, unsigned int index,
+		    struct o2ib_peer_info *info);
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The codec: bytes to checked messages and back. See docs/protocol.md. */
+#ifndef O2IB_PROTO_WIRE_H
+#define O2IB_PROTO_WIRE_H
+
+#include "proto/reason.h"
+
+#define O2IB_MAGIC		0x0be91b91
+#define O2IB_VERSION		0x12
+#define O2IB_MSG_SIZE		4096
+#define O2IB_ENVELOPE_SIZE	48
+#define O2IB_HANDSHAKE_SIZE	56
+#define O2IB_REJECT_SIZE	24
+#define O2IB_PAYLOAD_OFFSET	(O2IB_ENVELOPE_SIZE + sizeof(struct o2ib_hdr))
+#define O2IB_MAX_IMMEDIATE	(O2IB_MSG_SIZE - O2IB_PAYLOAD_OFFSET)
+#define O2IB_MAX_FRAGS		257
+#define O2IB_MAX_DEPTH		255
+
+enum o2ib_msg_type {
+	O2IB_CONNREQ	= 0xc0,
+	O2IB_CONNACK	= 0xc1,
+	O2IB_NOOP	= 0xd0,
+	O2IB_IMMEDIATE	= 0xd1,
+	O2IB_PUT_REQ	= 0xd2,
+	O2IB_PUT_NAK	= 0xd3,
+	O2IB_PUT_ACK	= 0xd4,
+	O2IB_PUT_DONE	= 0xd5,
+	O2IB_GET_REQ	= 0xd6,
+	O2IB_GET_DONE	= 0xd7,
+};
+
+/* Statuses are x86's errno values, whatever this machine's are. */
+#define O2IB_STATUS_FAILED	(-22)
+#define O2IB_STATUS_NO_MATCH	(-61)
+
+/* One incarnation of an interface. */
+struct o2ib_end {
+	u64 nid;
+	u64 stamp;
+};
+
+struct o2ib_limits {
+	u16 depth;
+	u16 frags;
+	u32 msg_size;
+};
+
+struct o2ib_frag {
+	u64 addr;
+	u32 length;
+};
+
+/* Where a sink is. We send only @first; a peer may send more. */
+struct o2ib_desc {
+	u32 rkey;
+	u32 nr_frags;
+	u32 length;
+	struct o2ib_frag first;
+	/* Decoded only: every fragment, still in wire form. */
+	const u8 *frags;
+	bool big_endian;
+};
+
+/* A decoded message points into the bytes that it came from. */
+struct o2ib_msg {
+	u8 type;
+	u8 credits;
+	u32 length;			/* decoded only */
+	struct o2ib_end src;
+	struct o2ib_end dst;
+	struct o2ib_limits limits;	/* CONNREQ, CONNACK */
+	const struct o2ib_hdr *hdr;	/* IMMEDIATE, PUT_REQ, GET_REQ */
+	u64 cookie;			/* requests, and echoed by answers */
+	u64 sink_cookie;		/* PUT_ACK, for PUT_DONE to echo */
+	s32 status;			/* PUT_NAK, PUT_DONE, GET_DONE */
+	struct o2ib_desc desc;		/* PUT_ACK, GET_REQ */
+};
+
+enum o2ib_reject_code {
+	O2IB_REJECT_NONE,
+	O2IB_REJECT_RACE,
+	O2IB_REJECT_NO_RESOURCES,
+	O2IB_REJECT_FATAL,
+	O2IB_REJECT_INCOMPATIBLE,
+	O2IB_REJECT_STALE,
+	O2IB_REJECT_FRAGS,
+	O2IB_REJECT_QUEUE_SIZE,
+	O2IB_REJECT_EARLY = 9,
+};
+
+struct o2ib_reject {
+	u16 version;
+	u8 code;
+	u64 stamp;
+	struct o2ib_limits limits;
+};
+
+enum o2ib_reason o2ib_decode(const void *bytes, size_t size,
+			     struct o2ib_msg *msg);
+struct o2ib_frag o2ib_desc_frag(const struct o2ib_desc *desc, u32 index);
+u32 o2ib_encode(const struct o2ib_msg *msg, void *bytes);
+void o2ib_add_checksum(void *bytes, u32 length);
+bool o2ib_hdr_valid(const struct o2ib_hdr *hdr);
+
+bool o2ib_decode_reject(const void *bytes, size_t size,
+			struct o2ib_reject *reject);
+void o2ib_encode_reject(const struct o2ib_reject *reject, void *bytes);
+
+#endif
