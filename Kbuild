@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+include $(src)/config.mk
+
+o2ib-objects = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(1:%=$(src)/%/*.c))))
+
+ccflags-y := -I$(src)/include -I$(src)/o2iblnd -include $(src)/config.h
+ccflags-y += -DO2IB_VERSION_STRING='"$(O2IB_VERSION)"' $(O2IB_CFLAGS)
+GCOV_PROFILE := $(O2IB_GCOV)
+
+o2iblnd-y := $(call o2ib-objects,o2iblnd $(addprefix o2iblnd/,proto transport portals control))
+o2iblnd_selftest-y := $(call o2ib-objects,o2iblnd/selftest)
+o2ib-modules := $(if $(wildcard $(src)/o2iblnd/main.c),o2iblnd) o2iblnd_selftest
+
+ifneq ($(O2IB_LUSTRE),)
+o2iblnd_lnet-y := $(call o2ib-objects,o2iblnd/lnet)
+o2ib-modules += o2iblnd_lnet
+$(foreach object,$(o2iblnd_lnet-y),$(eval CFLAGS_$(object) := $$(O2IB_LUSTRE_CFLAGS)))
+KBUILD_EXTRA_SYMBOLS += $(O2IB_LUSTRE_SYMVERS)
+endif
+
+ifneq ($(O2IB_TESTS),)
+o2iblnd_example-y := $(call o2ib-objects,examples)
+o2iblnd_kunit-y := $(call o2ib-objects,tests/kunit)
+o2ib-modules += o2iblnd_example $(if $(CONFIG_KUNIT),o2iblnd_kunit)
+endif
+
+obj-m := $(foreach module,$(o2ib-modules),$(if $($(module)-y),$(module).o))

@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0
+define HELP
+make             the modules and o2ibctl
+make modules     only the modules, in the directory that "make builddir" prints
+make utils       only o2ibctl, in build/utils
+make demo        boot two guests and move verified data between them
+make check       lint, unit tests and integration tests (one test: tests/run NAME)
+make lint        checkpatch, shellcheck, sparse and W=1
+make interop     tests against Lustre; needs LUSTRE=DIR
+make bench       bandwidth beside ib_write_bw
+make soak        random faults under traffic; takes SEED= and DURATION= (seconds)
+make fuzz        a long run of the fuzzers
+make coverage    line coverage of the module
+make clean       remove what was built (distclean: also what configure wrote)
+
+KDIR=DIR         the kernel to build for (default: the running one)
+KERNEL=NAME      or a cached guest kernel: 6.1, 6.12 or debug
+LUSTRE=DIR       also build the LNet driver, against this Lustre
+TESTS=1          also build the example and KUnit modules
+VARIANT=NAME     a separate build directory, for use with the next three
+MODULE_CFLAGS=   more compiler flags for the modules
+CONFIGURE_FLAGS= more arguments for configure
+GCOV=y           instrument the modules for gcov
+endef
+
+# What an earlier ./configure in this directory chose.
+-include config.mk
+
+ifdef KERNEL
+KDIR := $(shell scripts/kernel.sh $(KERNEL))/build
+endif
+KDIR ?= $(or $(O2IB_KDIR),/lib/modules/$(shell uname -r)/build)
+LUSTRE ?= $(O2IB_LUSTRE)
+
+# Two trees can have one release name, so their paths go into the name too.
+release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	$(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+trees := $(shell echo $(realpath $(KDIR) $(LUSTRE)) | sha256sum | cut -c1-6)
+BUILD ?= build/$(or $(release),unknown)-$(trees)$(VARIANT:%=-%)
+
+configure_args := --with-kernel=$(abspath $(KDIR)) \
+	$(addprefix --with-lustre=,$(abspath $(LUSTRE))) $(CONFIGURE_FLAGS)
+module_sources := $(wildcard Kbuild include o2iblnd examples tests/kunit)
+no_btf := $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
+programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile tests/peer/Makefile))
+
+MAKEFLAGS += --no-print-directory
+# Kbuild has its own meaning for some of our variables' names.
+MAKEOVERRIDES := $(filter-out KERNEL=% BUILD=% TESTS=% GCOV=%,$(MAKEOVERRIDES))
+.DELETE_ON_ERROR:
+.PHONY: all modules $(programs) builddir help demo check lint interop bench \
+	soak fuzz coverage clean distclean FORCE
+
+all: modules $(filter utils,$(programs))
+
+configure: configure.ac VERSION autoconf $(wildcard autoconf/*.m4)
+	autoconf --force
+	@rm -rf autom4te.cache configure~
+
+$(BUILD)/configure.args: FORCE
+	@mkdir -p $(@D)
+	@echo '$(configure_args)' | cmp -s - $@ || echo '$(configure_args)' >$@
+
+$(BUILD)/config.mk: configure autoconf/probe.sh autoconf/config.mk.in \
+		$(BUILD)/configure.args \
+		$(wildcard $(KDIR)/Module.symvers $(LUSTRE:%=%/Module.symvers))
+	cd $(@D) && $(CURDIR)/configure $(configure_args)
+
+# Kbuild writes beside the sources, so each build gets a tree of links to them.
+modules: $(BUILD)/config.mk
+	@find $(BUILD) -xtype l -delete
+	@find $(module_sources) -type d -printf '$(BUILD)/%p\n' | xargs mkdir -p
+	@for source in $(module_sources); do \
+		cp -rsfT $(CURDIR)/$$source $(BUILD)/$$source || exit; done
+	$(MAKE) -C $(KDIR) M=$(abspath $(BUILD)) O2IB_TESTS=$(TESTS) \
+		O2IB_GCOV=$(GCOV) O2IB_CFLAGS='$(MODULE_CFLAGS)' $(no_btf) modules
+
+$(programs):
+	@mkdir -p build/$(@F)
+	$(MAKE) -C $@ O=$(CURDIR)/build/$(@F)
+
+builddir:
+	@echo $(abspath $(BUILD))
+
+help:
+	@:$(info $(HELP))
+
+check:
+	@scripts/setup.sh check
+	@LUSTRE='$(LUSTRE)' tests/run
+
+lint:
+	@scripts/setup.sh check
+	@tests/run lint
+
+interop:
+	@test -n '$(LUSTRE)' || { echo 'make interop needs LUSTRE=DIR' >&2; exit 1; }
+	@scripts/setup.sh check
+	@LUSTRE='$(LUSTRE)' tests/run tests/interop/*.sh
+
+demo bench:
+	@scripts/setup.sh demo
+	@scripts/$@.sh
+
+soak coverage:
+	@scripts/setup.sh check
+	@scripts/$@.sh
+
+fuzz:
+	@scripts/setup.sh check
+	@mkdir -p build/fuzz
+	$(MAKE) -C tests/fuzz O=$(CURDIR)/build/fuzz fuzz
+
+clean:
+	rm -rf build
+
+distclean: clean
+	rm -rf configure config.h config.log config.mk config.status probes

@@ -1,0 +1,29 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Build the probe in DIR and write yes, no or error to DIR/answer.
+#
+# usage: probe.sh KDIR DIR
+kdir=$1 dir=$2
+
+answer() {
+	echo "$1" >"$dir/answer"
+	exit 0
+}
+
+# The caller's make options and extra warnings must not change an answer.
+unset MAKEFLAGS MAKELEVEL W C
+LC_ALL=C make -C "$kdir" M="$dir" ${CC:+"CC=$CC"} \
+	CONFIG_DEBUG_INFO_BTF_MODULES= modules >"$dir/log" 2>&1
+status=$?
+
+# Some kernels only warn of a symbol that is not exported.
+error=$(grep -m 1 -E 'error:|ERROR:|undefined!' "$dir/log")
+absent=$(cat "$dir/absent")
+
+if [ "$status" = 0 ] && [ -z "$error" ] && [ -f "$dir/probe.ko" ]; then
+	answer yes
+fi
+if [ -n "$absent" ] && printf '%s\n' "$error" | grep -q -E -e "$absent"; then
+	answer no
+fi
+answer error
