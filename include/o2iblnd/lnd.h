@@ -214,7 +214,7 @@ int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 void o2ib_discard(struct o2ib_delivery *delivery);
 
 /**
- * o2ib_abort() - make a message finish soon, with -ECANCELED if need be
+ * o2ib_abort() - end a message as if its deadline had passed
  * @ni: the interface
  * @peer: the neighbour it is exchanged with
  * @token: as given to o2ib_send() or o2ib_receive(); ignored if unknown

@@ -90,6 +90,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_SEND_TIMEOUT] =
 		REASON("send_timeout", ETIMEDOUT, NETWORK,
 		       "the peer is silent: a send was not acknowledged"),
+	[O2IB_BROKEN] =
+		REASON("broken", ECONNRESET, NETWORK,
+		       "the connection broke"),
 
 	[O2IB_DISCONNECTED] =
 		REASON("disconnected", ECONNRESET, REMOTE,

@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A connection: one CM id and one queue pair, with a protection domain, a
+ * completion queue and memory regions of its own.
+ *
+ * conn->lock guards all of it, and every verb is called under that lock. Once
+ * the state is O2IB_CLOSING the verbs objects belong to the teardown work.
+ */
+#ifndef O2IB_TRANSPORT_CONN_H
+#define O2IB_TRANSPORT_CONN_H
+
+#include <linux/kfifo.h>
+#include <linux/sched/mm.h>
+
+#include "proto/credits.h"
+#include "proto/state.h"
+#include "transport/op.h"
+#include "transport/peer.h"
+
+#define O2IB_CHAIN_WRS		24
+#define O2IB_CHAIN_SGES		160
+#define O2IB_MAX_SGES		16
+
+union o2ib_wr {
+	struct ib_send_wr send;
+	struct ib_rdma_wr rdma;
+	struct ib_reg_wr reg;
+};
+
+/* Work requests are numbered, and complete in order. */
+struct o2ib_sq {
+	u32 depth;
+	u32 max_sges;
+	u32 max_inline;
+	u32 next;			/* the next request's number */
+	u32 done;			/* all before this have completed */
+	bool failed;
+	DECLARE_KFIFO_PTR(signals, u32);	/* @done after each signal */
+	struct ib_cqe signalled;
+	struct ib_cqe unsignalled;
+
+	struct list_head free_buffers;
+	struct list_head busy_buffers;
+	unsigned int noops;		/* among the busy */
+
+	/* The chain being built. It is empty whenever the lock is free. */
+	unsigned int nr_wrs;
+	unsigned int nr_sges;
+	union o2ib_wr *wrs;
+	struct ib_sge *sges;
+};
+
+/* A receive buffer. The upper layer holds it until it answers. */
+struct o2ib_delivery {
+	struct o2ib_conn *conn;
+	struct list_head entry;		/* in arrivals or refusals */
+	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
+	void *bytes;
+	struct o2ib_msg msg;
+	s32 refusal;			/* the status to answer with */
+};
+
+struct o2ib_rq {
+	struct o2ib_delivery *buffers;
+	unsigned int nr_buffers;
+	unsigned int nr_mapped;
+	unsigned int nr_posted;
+	struct ib_recv_wr *reposts;	/* posted ahead of the next send */
+	struct list_head arrivals;	/* for the upper layer */
+	struct list_head refusals;	/* requests to answer with no data */
+};
+
+struct o2ib_state_change {
+	unsigned long when;
+	enum o2ib_state state;
+};
+
+struct o2ib_conn {
+	struct mutex lock;		/* see above */
+	struct kref ref;
+	u64 number;			/* unique while the module is loaded */
+	struct o2ib_ni *ni;
+	struct o2ib_peer *peer;		/* valid until the state is closing */
+	struct list_head entry;		/* in peer->conns */
+	void *observer;
+	bool active;			/* we dialled */
+	bool iwarp;
+
+	enum o2ib_state state;
+	struct o2ib_end self;
+	struct o2ib_end remote;
+	struct o2ib_limits limits;	/* offered, and then agreed */
+	int tos;			/* as on the wire; -1 if unknown */
+	unsigned int path_mtu;
+	u16 local_port;
+	u16 remote_port;
+
+	/* Why it closed, what it was doing, and since when. */
+	enum o2ib_reason reason;
+	const char *step;
+	unsigned long step_started;
+	bool was_established;
+	bool retry;			/* dial again, offering @limits */
+
+	struct rdma_cm_id *id;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	enum o2ib_reason async_error;	/* no lock: set in interrupts */
+	struct o2ib_sq sq;
+	struct o2ib_rq rq;
+	struct list_head free_mrs;
+
+	struct o2ib_credits credits;
+	struct list_head ops[O2IB_CONN_STEPS];
+	unsigned int nr_ops[O2IB_CONN_STEPS];
+	u64 last_cookie;
+	bool stalled;			/* for want of a credit */
+	bool keepalive_due;
+	struct task_struct *upcaller;	/* its sends wait, to go as one post */
+
+	unsigned long created;
+	unsigned long handshake_deadline;
+	unsigned long last_sent;
+	unsigned long last_used;	/* by the upper layer */
+	unsigned long next_check;
+
+	struct work_struct work;
+	struct work_struct connect_work;
+	struct work_struct teardown_work;
+	struct delayed_work watchdog;
+
+	u64 stats[O2IB_CONN_STATS];
+	/* Every state so far: none is entered twice. */
+	struct o2ib_state_change history[O2IB_STATES];
+	unsigned int nr_history;
+	struct rcu_head rcu;
+};
+
+static inline void o2ib_count(struct o2ib_conn *conn, enum o2ib_stat stat, u64 n)
+{
+	conn->stats[stat] += n;
+	o2ib_ni_count(conn->ni, stat, n);
+}
+
+/*
+ * File systems write through us, so nothing under the lock may reclaim into
+ * them. Pass what this returns to o2ib_conn_unlock().
+ */
+static inline unsigned int o2ib_conn_lock(struct o2ib_conn *conn)
+{
+	mutex_lock(&conn->lock);
+	return memalloc_noio_save();
+}
+
+static inline void o2ib_conn_unlock(struct o2ib_conn *conn, unsigned int scope)
+{
+	memalloc_noio_restore(scope);
+	mutex_unlock(&conn->lock);
+}
+
+static inline bool o2ib_conn_is_up(const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->state) == O2IB_ESTABLISHED;
+}
+
+static inline struct o2ib_op *o2ib_first_op(struct o2ib_conn *conn,
+					    enum o2ib_step step)
+{
+	return list_first_entry_or_null(&conn->ops[step], struct o2ib_op, entry);
+}
+
+/* Unless noted, what follows needs conn->lock. */
+
+/* conn.c */
+struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
+				   struct rdma_cm_id *request, u64 stamp,
+				   enum o2ib_reason *reason);	/* ni->lock */
+void o2ib_conn_put(struct o2ib_conn *conn);			/* no lock */
+void o2ib_conn_set_state(struct o2ib_conn *conn, enum o2ib_state state);
+void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason);
+void o2ib_conn_close(struct o2ib_conn *conn, enum o2ib_reason reason); /* none */
+void o2ib_conn_add_op(struct o2ib_conn *conn, struct o2ib_op *op,
+		      enum o2ib_step step);
+void o2ib_conn_move_op(struct o2ib_conn *conn, struct o2ib_op *op,
+		       enum o2ib_step step);
+void o2ib_conn_remove_op(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_conn_end_op(struct o2ib_conn *conn, struct o2ib_op *op,
+		      enum o2ib_reason reason);
+void o2ib_log_failure(u64 local_nid, u64 peer_nid, const char *step,
+		      unsigned long started, enum o2ib_reason reason);
+
+/* cm.c */
+int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void o2ib_cm_input(struct o2ib_conn *conn, enum o2ib_input input,
+		   const struct rdma_cm_event *event);
+void o2ib_cm_dial(struct o2ib_conn *conn);			/* no lock */
+void o2ib_cm_connect_work(struct work_struct *work);
+struct rdma_conn_param o2ib_cm_param(struct o2ib_conn *conn, u8 type,
+				     void *bytes);
+
+/* worker.c */
+void o2ib_conn_kick(struct o2ib_conn *conn);			/* any context */
+void o2ib_conn_work(struct work_struct *work);
+void o2ib_conn_progress(struct o2ib_conn *conn);
+
+/* watchdog.c */
+void o2ib_conn_watch(struct o2ib_conn *conn, unsigned long deadline);
+void o2ib_conn_watchdog(struct work_struct *work);
+bool o2ib_conn_abort(struct o2ib_conn *conn, void *token);
+
+/* qp.c */
+enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn);
+bool o2ib_qp_poll(struct o2ib_conn *conn);
+void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
+void o2ib_qp_stop(struct o2ib_conn *conn);			/* teardown */
+void o2ib_qp_free(struct o2ib_conn *conn);			/* teardown */
+
+/* sq.c */
+int o2ib_sq_create(struct o2ib_conn *conn);
+void o2ib_sq_free(struct o2ib_conn *conn);
+void o2ib_sq_trim(struct o2ib_conn *conn);
+bool o2ib_sq_ready(struct o2ib_conn *conn, unsigned int nr_wrs);
+union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode);
+void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length);
+void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
+			 const struct iov_iter *payload);
+void o2ib_sq_signal(struct o2ib_conn *conn);
+void o2ib_sq_post(struct o2ib_conn *conn);
+
+static inline u32 o2ib_sq_room(const struct o2ib_sq *sq)
+{
+	return sq->depth - (sq->next - sq->done);
+}
+
+static inline bool o2ib_sq_completed(const struct o2ib_sq *sq, u32 end)
+{
+	return (s32)(sq->done - end) >= 0;
+}
+
+/* rq.c */
+int o2ib_rq_create(struct o2ib_conn *conn);
+void o2ib_rq_unmap(struct o2ib_conn *conn);
+void o2ib_rq_free(struct o2ib_conn *conn);
+void o2ib_rq_repost(struct o2ib_delivery *buffer, bool put_acked);
+int o2ib_rq_post(struct o2ib_conn *conn);
+
+/* send.c */
+void o2ib_push(struct o2ib_conn *conn);
+
+/* recv.c */
+void o2ib_handle_message(struct o2ib_delivery *buffer, u32 size);
+
+/* mr.c */
+enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
+struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_mr_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_mr_trim(struct o2ib_conn *conn);
+
+#endif

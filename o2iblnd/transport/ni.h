@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An interface: one NID, its owner and its peers.
+ *
+ * Lock order: an id's handler mutex or o2ib_nis_lock, then ni->lock, then
+ * conn->lock. No upcall is made under any of them.
+ */
+#ifndef O2IB_TRANSPORT_NI_H
+#define O2IB_TRANSPORT_NI_H
+
+#include <linux/kref.h>
+#include <linux/llist.h>
+#include <linux/percpu-refcount.h>
+#include <linux/rhashtable.h>
+#include <linux/workqueue.h>
+#include <o2iblnd/lnd.h>
+
+#include "compat.h"
+#include "proto/reason.h"
+#include "transport/params.h"
+#include "transport/stats.h"
+
+enum o2ib_link {
+	O2IB_LINK_STARTING,
+	O2IB_LINK_UP,
+	O2IB_LINK_NO_INTERFACE,
+	O2IB_LINK_NO_ADDRESS,
+	O2IB_LINK_NO_CARRIER,
+	O2IB_LINK_NO_DEVICE,
+	O2IB_LINK_PORT_TAKEN,
+	O2IB_LINK_NID_TAKEN,
+	O2IB_LINK_LISTEN_FAILED,
+	O2IB_LINK_STOPPING,
+	O2IB_LINK_STATES
+};
+
+struct o2ib_link_info {
+	const char *name;
+	const char *text;
+	int error;
+};
+
+extern const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES];
+
+/* Shared by the interfaces that have one address. */
+struct o2ib_listener {
+	struct rdma_cm_id *id;
+	unsigned int users;
+	int ifindex;
+	bool stale;	/* its device has gone or changed */
+};
+
+struct o2ib_ni {
+	struct list_head entry;		/* in o2ib_nis */
+	u32 net;
+	char ifname[O2IB_IFNAME_SIZE];
+	struct net *netns;
+	struct o2ib_tunables tunables;
+	const struct o2ib_upcalls *upcalls;
+	void *context;
+	void *observer;
+	struct o2ib_stats __percpu *stats;
+
+	/* Held by every message, upcall, peer and open connection. */
+	struct percpu_ref active;
+	struct completion idle;
+	/* Keeps only the memory, for deliveries that are answered late. */
+	struct kref ref;
+
+	/* Changed under both o2ib_nis_lock and @lock. */
+	u64 nid;
+	u64 stamp;
+	enum o2ib_link link;
+	struct o2ib_listener *listener;
+	char device_name[IB_DEVICE_NAME_MAX];	/* empty while down */
+	bool iwarp;
+	int numa_node;
+
+	struct mutex lock;		/* the peers, and their connection lists */
+	struct rhashtable peers;
+	struct list_head peer_list;
+
+	/* Messages that end away from their connection's worker. */
+	struct llist_head finished;
+	struct work_struct finish_work;
+	struct work_struct link_work;
+	bool told_up;
+};
+
+extern struct mutex o2ib_nis_lock;
+extern struct list_head o2ib_nis;	/* also readable under RCU */
+
+/* Completions and upcalls; and everything that may wait for the CM. */
+extern struct workqueue_struct *o2ib_data_wq;
+extern struct workqueue_struct *o2ib_control_wq;
+
+int o2ib_transport_init(void);
+void o2ib_transport_exit(void);
+
+void o2ib_ni_put(struct o2ib_ni *ni);
+u64 o2ib_ni_stat(const struct o2ib_ni *ni, enum o2ib_stat stat);
+
+static inline void o2ib_ni_count(struct o2ib_ni *ni, enum o2ib_stat stat, u64 n)
+{
+	this_cpu_add(ni->stats->count[stat], n);
+}
+
+static inline int o2ib_ni_timeout(const struct o2ib_ni *ni)
+{
+	return ni->tunables.timeout ?: o2ib_param(timeout);
+}
+
+static inline unsigned long o2ib_ni_deadline(const struct o2ib_ni *ni)
+{
+	return jiffies + (unsigned long)o2ib_ni_timeout(ni) * HZ;
+}
+
+/* Long timers fire up to an eighth late, so approach a deadline in steps. */
+static inline unsigned long o2ib_step_towards(unsigned long deadline)
+{
+	return clamp_t(long, deadline - jiffies, 0, HZ);
+}
+
+/* link.c */
+int o2ib_link_init(void);
+void o2ib_link_exit(void);
+void o2ib_link_recheck(void);
+enum o2ib_link o2ib_link_start(struct o2ib_ni *ni);
+void o2ib_link_stop(struct o2ib_ni *ni);
+
+/* accept.c */
+int o2ib_listener_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
+
+#endif

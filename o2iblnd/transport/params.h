@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module parameters that the transport reads. control/ checks them. */
+#ifndef O2IB_TRANSPORT_PARAMS_H
+#define O2IB_TRANSPORT_PARAMS_H
+
+#include <o2iblnd/lnd.h>
+
+#include "proto/names.h"
+
+#define O2IB_MIN_PEER_CREDITS	8
+#define O2IB_MAX_CONNS_PER_PEER	64
+#define O2IB_MAX_TIMEOUT	86400
+
+struct o2ib_params {
+	/* Fixed at load. The timeout in @tunables is 0. */
+	struct o2ib_tunables tunables;
+	char ipif_name[O2IB_IFNAME_SIZE];
+	int service;
+	int ib_mtu;
+
+	/* These may change at any time: use o2ib_param(). */
+	int timeout;		/* seconds, at least 1 */
+	int keepalive;		/* seconds; off unless positive */
+	int cksum;
+	int retry_count;
+	int rnr_retry_count;
+	int require_privileged_port;
+	int use_privileged_port;
+	int allow_nid_mismatch;
+	int max_conns;
+	int max_peer_conns;
+	int max_half_open;
+	int max_queued;
+};
+
+extern struct o2ib_params o2ib_params;
+
+#define o2ib_param(name) READ_ONCE(o2ib_params.name)
+
+#endif
