@@ -16,7 +16,7 @@ make clean       remove what was built (distclean: also what configure wrote)
 KDIR=DIR         the kernel to build for (default: the running one)
 KERNEL=NAME      or a cached guest kernel: 6.1, 6.12 or debug
 LUSTRE=DIR       also build the LNet driver, against this Lustre
-TESTS=1          also build the example and KUnit modules
+TESTS=1          also build the example, the KUnit module and the scripted peer
 VARIANT=NAME     a separate build directory, for use with the next three
 MODULE_CFLAGS=   more compiler flags for the modules
 CONFIGURE_FLAGS= more arguments for configure
@@ -42,7 +42,7 @@ configure_args := --with-kernel=$(abspath $(KDIR)) \
 	$(addprefix --with-lustre=,$(abspath $(LUSTRE))) $(CONFIGURE_FLAGS)
 module_sources := $(wildcard Kbuild include o2iblnd examples tests/kunit)
 no_btf := $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
-programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile tests/peer/Makefile))
+programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile $(if $(TESTS),tests/peer/Makefile)))
 
 MAKEFLAGS += --no-print-directory
 # Kbuild has its own meaning for some of our variables' names.
@@ -51,7 +51,7 @@ MAKEOVERRIDES := $(filter-out KERNEL=% BUILD=% TESTS=% GCOV=%,$(MAKEOVERRIDES))
 .PHONY: all modules $(programs) builddir help demo check lint interop bench \
 	soak fuzz coverage clean distclean FORCE
 
-all: modules $(filter utils,$(programs))
+all: modules $(programs)
 
 configure: configure.ac VERSION autoconf $(wildcard autoconf/*.m4)
 	autoconf --force

@@ -10,9 +10,10 @@ answer() {
 	exit 0
 }
 
-# The caller's make options and extra warnings must not change an answer.
-unset MAKEFLAGS MAKELEVEL W C
-LC_ALL=C make -C "$kdir" M="$dir" ${CC:+"CC=$CC"} \
+# The caller's make options, warnings and language must not change an answer.
+unset MAKEFLAGS MAKELEVEL W C LC_ALL LANGUAGE
+export LANG=C LC_CTYPE=C LC_MESSAGES=C
+make -C "$kdir" M="$dir" ${CC:+"CC=$CC"} \
 	CONFIG_DEBUG_INFO_BTF_MODULES= modules >"$dir/log" 2>&1
 status=$?
 

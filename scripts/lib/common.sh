@@ -4,8 +4,8 @@
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${O2IB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/o2iblnd}
-PATH=$PATH:/usr/sbin:/sbin
-export TOP CACHE
+PATH=$PATH:/usr/sbin:/sbin:$CACHE/tools/bin
+export TOP CACHE PATH
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "${0##*/}: $*"; exit 1; }

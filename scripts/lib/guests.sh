@@ -1,0 +1,213 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# QEMU guests, wired only to each other. All their state is under $LAB.
+#
+#   a eth0 192.0.2.1    --- 192.0.2.2    eth0 b
+#   a eth1 198.51.100.1 --- 198.51.100.2 eth1 b
+#                                             b eth2 203.0.113.2 --- 203.0.113.3 eth0 c
+
+KERNEL_COMPLAINT='WARNING:|BUG:|kernel BUG|Oops|Kernel panic|UBSAN:|Call Trace:'
+KERNEL_COMPLAINT+='|blocked for more than|detected stall|ODEBUG:|suspected memory leak'
+KERNEL_COMPLAINT+='|unregister_netdevice: waiting'
+
+make_initramfs() {
+	local kernel=$1 out=$2 tree=$2.d release module n=10
+	release=$(ls "$kernel/root/lib/modules")
+	mkdir -p "$tree/modules"
+	cp "$(command -v busybox)" "$TOP/scripts/guest/init" "$tree"
+	modprobe -d "$kernel/root" -S "$release" -C /dev/null --show-depends \
+		-a virtio_pci virtio_net 9pnet_virtio 9p |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+		while read -r module; do
+			n=$((n + 1))
+			xz -dcf "$module" >"$tree/modules/$n.ko"
+		done
+	(cd "$tree" && find . | cpio -o -H newc --quiet) >"$out"
+	rm -r "$tree"
+}
+
+# A host can have /dev/kvm and yet no virtualisation, and then guests hang.
+accelerator() {
+	if [ -w /dev/kvm ] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		echo -accel kvm -cpu host
+	else
+		echo -accel tcg -cpu qemu64
+	fi
+}
+
+# wire NODE PORT CABLE on|off: QEMU's arguments for one NIC; "on" listens.
+wire() {
+	echo "-netdev stream,id=net$2,server=$4,addr.type=unix,addr.path=../cable$3"
+	echo "-device virtio-net-pci,id=eth$2,netdev=net$2,romfile=,mac=52:54:00:00:0$2:0$1"
+}
+
+wiring() {
+	case $1 in
+	a) wire a 0 0 on && wire a 1 1 on ;;
+	b) wire b 0 0 off && wire b 1 1 off && { [ ! -d "$LAB/c" ] || wire b 2 2 on; } ;;
+	c) wire c 0 2 off ;;
+	esac
+}
+
+addresses() {
+	case $1 in
+	a) echo 192.0.2.1 198.51.100.1 ;;
+	b) echo 192.0.2.2 198.51.100.2 "$([ ! -d "$LAB/c" ] || echo 203.0.113.2)" ;;
+	c) echo 203.0.113.3 ;;
+	esac
+}
+
+# Hand each "ID STATUS" from the agent to whoever waits for it.
+dispatch_replies() {
+	local id status
+	while read -r id status; do
+		[ ! -p "$id.done" ] || echo "$status" 1<>"$id.done"
+	done <agent.out
+}
+
+# guest_start NODE KERNEL_DIR MODULES LUSTRE
+guest_start() (
+	local node=$1 kernel=$2 share=local,security_model=none,multidevs=remap
+	cd "$LAB/$node" || exit
+	mkdir share
+	printf 'export %s=%q\n' NODE "$node" TOP "$TOP" KERNEL_DIR "$kernel" \
+		MODULES "$3" LUSTRE "$4" IF eth0 ADDRESSES "$(addresses "$node")" >share/env
+	make_initramfs "$kernel" initramfs
+	mkfifo agent.in agent.out boot.done
+	: >console.log
+	# shellcheck disable=SC2046
+	timeout "${GUEST_LIFETIME:-7200}" qemu-system-x86_64 -machine q35 -nodefaults \
+		-display none $(accelerator) -smp "${CPUS:-2}" -m "${MEMORY:-1024}" \
+		-kernel "$kernel/vmlinuz" -initrd initramfs \
+		-append "console=ttyS0 loglevel=5 oops=panic mitigations=off no_timer_check tsc=reliable cryptomgr.notests log_buf_len=4M printk.devkmsg=on" \
+		-chardev file,id=console,path=console.log,append=on -serial chardev:console \
+		-chardev pipe,id=agent,path=agent -serial chardev:agent \
+		-monitor unix:monitor,server=on,wait=off \
+		-virtfs "$share,mount_tag=host,path=/,readonly=on" \
+		-virtfs "$share,mount_tag=checkout,path=$TOP,readonly=on" \
+		-virtfs "$share,mount_tag=lab,path=share" \
+		$(wiring "$node") </dev/null >qemu.log 2>&1 &
+	echo $! >pid
+	dispatch_replies </dev/null >/dev/null 2>&1 &
+	echo $! >dispatcher
+	# Its cables are listening once the monitor answers.
+	until [ -S monitor ] && monitor "$node" info status >/dev/null; do
+		guest_alive "$node" || { cat qemu.log >&2 && exit 1; }
+		sleep 0.1
+	done
+)
+
+guest_alive() {
+	kill -0 "$(<"$LAB/$1/pid")" 2>/dev/null &&
+		! grep -aq 'Kernel panic' "$LAB/$1/console.log"
+}
+
+# await_reply NODE FD SECONDS: return the agent's status, 124 if it is late,
+# or 125 if the guest died.
+await_reply() {
+	local end=$((SECONDS + $3)) status
+	until read -r -t 2 -u "$2" status; do
+		guest_alive "$1" || return 125
+		((SECONDS < end)) || return 124
+	done
+	return "$status"
+}
+
+# guests_wait NODE...: until they have booted. Call it straight after starting
+# them: a reply that nobody awaits is lost.
+guests_wait() {
+	local node pid pids=() status=0
+	for node in "$@"; do
+		await_reply "$node" 8 300 8<>"$LAB/$node/boot.done" &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do
+		wait "$pid" || status=1
+	done
+	return $status
+}
+
+guest_nodes() { (cd "$LAB" && ls -d [abc]); }
+
+guests_stop() {
+	local file pid
+	for file in "$LAB"/?/pid "$LAB"/?/dispatcher; do
+		[ -s "$file" ] || continue
+		pid=$(<"$file")
+		# The number may have been given to another process since.
+		[ "/proc/$pid/cwd" -ef "${file%/*}" ] || continue
+		kill "$pid" 2>/dev/null || true
+	done
+	rm -rf "$LAB"
+}
+
+tell_agent() { echo "$2" 1<>"$LAB/$1/agent.in"; }
+
+# node_run NODE SECONDS COMMAND [LOG]: with LOG, the output appears there as it
+# is written; otherwise it is passed on at the end.
+node_run() {
+	local node=$1 dir=$LAB/$1 id=$BASHPID.${EPOCHREALTIME//[.,]/} reply status=0
+	local job=$LAB/$1/share/$id
+
+	printf '%s' "$3" >"$job.cmd"
+	: >"$job.out"
+	if [ -n "${4-}" ]; then
+		ln "$job.out" "$job.err"
+		ln -f "$job.out" "$4"
+	else
+		: >"$job.err"
+	fi
+	mkfifo "$dir/$id.done"
+	exec {reply}<>"$dir/$id.done"
+	tell_agent "$node" "run $id"
+	await_reply "$node" "$reply" "$2" || status=$?
+	exec {reply}>&-
+	if ((status == 124)); then
+		tell_agent "$node" dump
+		tell_agent "$node" "kill $id"
+	fi
+	if [ -z "${4-}" ]; then
+		[ ! -s "$job.out" ] || cat "$job.out"
+		[ ! -s "$job.err" ] || cat "$job.err" >&2
+	fi
+	rm -f "$job".* "$dir/$id.done"
+	return "$status"
+}
+
+# monitor NODE COMMAND...: one command of QEMU's monitor.
+monitor() {
+	local node=$1
+	shift
+	(cd "$LAB/$node" && echo "$*" | socat -t 10 - UNIX-CONNECT:monitor)
+}
+
+pause() { monitor "$1" stop >/dev/null; }
+resume() { monitor "$1" cont >/dev/null; }
+
+# carrier NODE INTERFACE on|off
+carrier() { monitor "$1" set_link "$2" "$3" >/dev/null; }
+
+# reset NODE: as by the reset button. Its commands end with status 125, and it
+# comes back with its RDMA devices and none of our modules.
+reset() {
+	local waiter
+	monitor "$1" system_reset >/dev/null
+	for waiter in "$LAB/$1"/[0-9]*.done; do
+		[ ! -p "$waiter" ] || echo 125 1<>"$waiter"
+	done
+	guests_wait "$1" && node_run "$1" 60 "fabric_up ${PROVIDER:-rxe}"
+}
+
+# capture_start FILE [RAIL]: record what passes in both directions.
+capture_start() {
+	monitor a "object_add filter-dump,id=capture${2:-0},netdev=net${2:-0},file=$1" >/dev/null
+}
+
+capture_stop() { monitor a "object_del capture${1:-0}" >/dev/null; }
+
+# guest_release NODE: undo what was done to it from outside, and end its commands.
+guest_release() {
+	monitor "$1" "$(printf '%s\n' cont 'set_link eth'{0,1}' on' \
+		'object_del capture'{0,1})" >/dev/null
+	tell_agent "$1" killall
+}

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Functions for the commands that run on a node, be it a guest or a real host.
+# $MODULES is the build for its kernel and $IF its first RDMA interface.
+
+# load [PARAMETER=VALUE...]: the transport, on o2ib0 unless networks= is given,
+# and the load generator.
+load() {
+	[[ " $*" == *" networks="* ]] || set -- "networks=o2ib0($IF)" "$@"
+	insmod "$MODULES/o2iblnd.ko" "$@" &&
+		insmod "$MODULES/o2iblnd_selftest.ko"
+}
+
+# unload: all of our modules, users first.
+unload() {
+	local name modules=()
+	while read -r name _; do
+		[[ $name != o2iblnd* ]] || modules+=("$name")
+	done </proc/modules
+	((${#modules[@]} == 0)) || rmmod "${modules[@]}"
+}
+
+now_ms() {
+	local seconds
+	read -r seconds _ </proc/uptime
+	echo $((10#${seconds/./} * 10))
+}
+
+# within SECONDS COMMAND...: it succeeds, and takes no longer by this node's clock.
+within() {
+	local limit=$1 start took
+	shift
+	start=$(now_ms)
+	"$@" || return
+	took=$(($(now_ms) - start))
+	echo "$1 took $took ms, of $limit s allowed"
+	((took <= limit * 1000))
+}
+
+# eventually SECONDS COMMAND...: repeat it until it succeeds.
+eventually() {
+	local end=$((SECONDS + $1))
+	shift
+	until "$@"; do
+		((SECONDS < end)) || { echo "never came true: $*" >&2 && return 1; }
+		sleep 0.3
+	done
+}
+
+# fails COMMAND...: unlike "!", this counts under "set -e".
+fails() {
+	if "$@"; then
+		echo "should have failed: $*" >&2
+		return 1
+	fi
+}
