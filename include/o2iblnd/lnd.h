@@ -14,6 +14,7 @@
 #ifndef O2IBLND_LND_H
 #define O2IBLND_LND_H
 
+#include <linux/bvec.h>
 #include <linux/uio.h>
 #include <o2iblnd/types.h>
 
@@ -120,6 +121,26 @@ struct o2ib_why {
 void o2ib_default_tunables(struct o2ib_tunables *tunables);
 
 /**
+ * struct o2ib_lnet_params - module parameters that only LNet acts on
+ * @credits: concurrent sends of an interface
+ * @peer_buffer_credits: router buffers for each peer
+ * @peer_timeout: seconds of silence before a peer counts as dead
+ * @timeout: the timeout parameter; 0 if it is 0 or was never set
+ */
+struct o2ib_lnet_params {
+	int credits;
+	int peer_buffer_credits;
+	int peer_timeout;
+	int timeout;
+};
+
+/**
+ * o2ib_get_lnet_params() - read those parameters; does not sleep
+ * @params: filled in
+ */
+void o2ib_get_lnet_params(struct o2ib_lnet_params *params);
+
+/**
  * o2ib_ni_create() - create an interface and listen on it
  * @config: copied
  * @why: filled in on failure
@@ -137,6 +158,18 @@ struct o2ib_ni *o2ib_ni_create(const struct o2ib_ni_config *config,
  * Deliveries that are unanswered must still be answered, to free them.
  */
 void o2ib_ni_destroy(struct o2ib_ni *ni);
+
+/**
+ * o2ib_ni_retune() - change a running interface; does not sleep
+ * @ni: the interface
+ * @tunables: conns_per_peer and tos for new connections, and timeout for new
+ *            messages; the rest is ignored
+ * @why: filled in on failure
+ *
+ * Return: 0, or -ERANGE with nothing changed.
+ */
+int o2ib_ni_retune(struct o2ib_ni *ni, const struct o2ib_tunables *tunables,
+		   struct o2ib_why *why);
 
 /**
  * o2ib_ni_context() - the owner's data

@@ -13,6 +13,7 @@
 #define O2IBLND_O2IBLND_H
 
 #include <linux/bits.h>
+#include <linux/bvec.h>
 #include <linux/uio.h>
 #include <o2iblnd/types.h>
 

@@ -5,6 +5,9 @@
 
 #include <o2iblnd/lnd.h>
 
+int o2ib_portals_init(void);
+void o2ib_portals_exit(void);
+
 /* @config's upcalls and context are ignored. */
 int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why);
 /* Deletes @ifname from @net or, if it is NULL, all of @net; or -ENOENT. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ctype.h>
+#include <linux/export.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 
@@ -36,6 +37,7 @@ struct o2ib_name o2ib_nid_name(u64 nid)
 			 addr >> 16 & 255, addr >> 8 & 255, addr & 255, net.s);
 	return name;
 }
+EXPORT_SYMBOL_GPL(o2ib_nid_name);
 
 static void skip_space(const char **at)
 {
@@ -130,6 +132,7 @@ const char *o2ib_parse_nid(const char *text, u64 *nid)
 		*nid = o2ib_make_nid(net, addr);
 	return wrong;
 }
+EXPORT_SYMBOL_GPL(o2ib_parse_nid);
 
 static const char *read_ifname(const char **at, char *ifname)
 {

@@ -102,7 +102,9 @@ struct o2ib_conn {
 	const char *step;
 	unsigned long step_started;
 	bool was_established;
+	bool was_busy;
 	bool retry;			/* dial again, offering @limits */
+	bool disowned;			/* ni->lock: no message waits on it */
 
 	struct rdma_cm_id *id;
 	struct ib_pd *pd;
@@ -209,7 +211,7 @@ void o2ib_conn_progress(struct o2ib_conn *conn);
 /* watchdog.c */
 void o2ib_conn_watch(struct o2ib_conn *conn, unsigned long deadline);
 void o2ib_conn_watchdog(struct work_struct *work);
-bool o2ib_conn_abort(struct o2ib_conn *conn, void *token);
+bool o2ib_conn_abort(struct o2ib_conn *conn, void *token); /* no lock */
 
 /* qp.c */
 enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn);

@@ -47,7 +47,7 @@ struct o2ib_listener {
 	struct rdma_cm_id *id;
 	unsigned int users;
 	int ifindex;
-	bool stale;	/* its device has gone or changed */
+	enum o2ib_reason stale;	/* set if its device has gone or changed */
 };
 
 struct o2ib_ni {
@@ -67,8 +67,11 @@ struct o2ib_ni {
 	/* Keeps only the memory, for deliveries that are answered late. */
 	struct kref ref;
 
-	/* Changed under both o2ib_nis_lock and @lock. */
+	/* Under o2ib_nis_lock. Once @started, link.c keeps it up if it can. */
+	bool started;
 	u64 nid;
+
+	/* Changed under both o2ib_nis_lock and @lock. */
 	u64 stamp;
 	enum o2ib_link link;
 	struct o2ib_listener *listener;
@@ -107,7 +110,7 @@ static inline void o2ib_ni_count(struct o2ib_ni *ni, enum o2ib_stat stat, u64 n)
 
 static inline int o2ib_ni_timeout(const struct o2ib_ni *ni)
 {
-	return ni->tunables.timeout ?: o2ib_param(timeout);
+	return READ_ONCE(ni->tunables.timeout) ?: o2ib_param(timeout);
 }
 
 static inline unsigned long o2ib_ni_deadline(const struct o2ib_ni *ni)

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The interfaces that the portals layer owns, and their upcalls. */
+#include <linux/mutex.h>
+#include <linux/rculist.h>
+#include <linux/slab.h>
+#include <linux/srcu.h>
+
+#include "portals/nets.h"
+#include "portals/portals.h"
+
+struct owned_ni {
+	struct list_head entry;
+	struct list_head doomed;
+	struct o2ib_ni *ni;
+};
+
+struct workqueue_struct *o2ib_portals_wq;
+
+/* Senders sleep while they use an interface, hence SRCU. */
+static struct srcu_struct owned_srcu;
+static DEFINE_MUTEX(owned_lock);
+static LIST_HEAD(owned_nis);
+
+#define for_each_owned(owned) \
+	list_for_each_entry_rcu(owned, &owned_nis, entry, \
+				srcu_read_lock_held(&owned_srcu))
+
+int o2ib_nets_lock(void)
+	__acquires(&owned_srcu)
+{
+	return srcu_read_lock(&owned_srcu);
+}
+
+void o2ib_nets_unlock(int cookie)
+	__releases(&owned_srcu)
+{
+	srcu_read_unlock(&owned_srcu, cookie);
+}
+
+static struct o2ib_ni_info info_of(const struct o2ib_ni *ni)
+{
+	struct o2ib_ni_info info;
+
+	o2ib_ni_query(ni, &info);
+	return info;
+}
+
+struct o2ib_ni *o2ib_ni_with_nid(u64 nid)
+{
+	struct owned_ni *owned;
+
+	for_each_owned(owned)
+		if (info_of(owned->ni).nid == nid)
+			return owned->ni;
+	return NULL;
+}
+
+/* The first that is up; failing that, one whose sends will say that it is down. */
+struct o2ib_ni *o2ib_ni_on_net(u32 net)
+{
+	struct o2ib_ni *down = NULL;
+	struct owned_ni *owned;
+
+	for_each_owned(owned) {
+		struct o2ib_ni_info info = info_of(owned->ni);
+
+		if (info.net == net && info.up)
+			return owned->ni;
+		if (info.net == net)
+			down = owned->ni;
+	}
+	return down;
+}
+
+/* An interface that has left the list is already ending its messages. */
+void o2ib_token_abort(struct o2ib_token *token)
+{
+	u64 local_nid = READ_ONCE(token->local_nid);
+	int cookie = o2ib_nets_lock();
+	struct o2ib_ni *ni = local_nid ? o2ib_ni_with_nid(local_nid) : NULL;
+
+	if (ni)
+		o2ib_abort(ni, READ_ONCE(token->peer), token);
+	o2ib_nets_unlock(cookie);
+}
+
+static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
+		   const struct o2ib_arrival *arrival)
+{
+	u32 type = le32_to_cpu(arrival->hdr->type);
+
+	/* We are no router. */
+	if (le64_to_cpu(arrival->hdr->dst_nid) != info_of(ni).nid)
+		o2ib_discard(delivery);
+	else if (type == O2IB_HDR_PUT || type == O2IB_HDR_GET)
+		o2ib_serve_request(ni, delivery, arrival);
+	else
+		o2ib_take_response(delivery, arrival);
+	return 0;
+}
+
+static void finish(struct o2ib_ni *ni, void *data,
+		   const struct o2ib_result *result)
+{
+	struct o2ib_token *token = data;
+
+	if (token)
+		token->finish(token, ni, result);
+}
+
+static const struct o2ib_upcalls portals_upcalls = {
+	.name = "portals",
+	.deliver = deliver,
+	.finish = finish,
+};
+
+int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
+{
+	struct owned_ni *owned = kzalloc(sizeof(*owned), GFP_KERNEL);
+	struct o2ib_ni_config ours = *config;
+	int err;
+
+	if (!owned) {
+		strscpy(why->s, "out of memory", sizeof(why->s));
+		return -ENOMEM;
+	}
+	ours.upcalls = &portals_upcalls;
+
+	mutex_lock(&owned_lock);
+	owned->ni = o2ib_ni_create(&ours, why);
+	err = PTR_ERR_OR_ZERO(owned->ni);
+	if (err)
+		kfree(owned);
+	else
+		list_add_tail_rcu(&owned->entry, &owned_nis);
+	mutex_unlock(&owned_lock);
+	return err;
+}
+
+/* A @net of 0 stands for all. */
+static int delete_nis(u32 net, const char *ifname)
+{
+	struct owned_ni *owned, *next;
+	LIST_HEAD(doomed);
+	int err;
+
+	mutex_lock(&owned_lock);
+	list_for_each_entry_safe(owned, next, &owned_nis, entry) {
+		struct o2ib_ni_info info = info_of(owned->ni);
+
+		if ((net && info.net != net) ||
+		    (ifname && strcmp(info.ifname, ifname)))
+			continue;
+		list_del_rcu(&owned->entry);
+		list_add_tail(&owned->doomed, &doomed);
+	}
+	err = list_empty(&doomed) ? -ENOENT : 0;
+	if (!err)
+		synchronize_srcu(&owned_srcu);
+
+	list_for_each_entry_safe(owned, next, &doomed, doomed) {
+		o2ib_ni_destroy(owned->ni);
+		kfree(owned);
+	}
+	mutex_unlock(&owned_lock);
+	return err;
+}
+
+int o2ib_net_del(u32 net, const char *ifname)
+{
+	return net ? delete_nis(net, ifname) : -ENOENT;
+}
+
+void o2ib_nets_del_all(void)
+{
+	delete_nis(0, NULL);
+}
+
+int o2ib_portals_init(void)
+{
+	int err = init_srcu_struct(&owned_srcu);
+
+	if (err)
+		return err;
+	o2ib_buffers_init();
+	o2ib_portals_wq = alloc_workqueue(KBUILD_MODNAME "_portals", WQ_UNBOUND, 0);
+	if (o2ib_portals_wq)
+		return 0;
+	cleanup_srcu_struct(&owned_srcu);
+	return -ENOMEM;
+}
+
+void o2ib_portals_exit(void)
+{
+	o2ib_nets_del_all();
+	destroy_workqueue(o2ib_portals_wq);
+	cleanup_srcu_struct(&owned_srcu);
+}

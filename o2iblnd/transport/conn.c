@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's birth and its one road down. Every cause of closing meets in
+ * o2ib_conn_close_locked(), where the first wins, and one work item then
+ * undoes everything.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "transport/observer.h"
+#include "transport/trace.h"
+
+static atomic64_t last_conn_number;
+
+void o2ib_log_failure(u64 local_nid, u64 peer_nid, const char *step,
+		      unsigned long started, enum o2ib_reason reason)
+{
+	pr_warn_ratelimited("%s to %s: %s failed after %u ms: %s\n",
+			    o2ib_nid_name(local_nid).s,
+			    o2ib_nid_name(peer_nid).s, step,
+			    jiffies_to_msecs(jiffies - started),
+			    o2ib_reasons[reason].text);
+}
+
+static void conn_release(struct kref *ref)
+{
+	struct o2ib_conn *conn = container_of(ref, struct o2ib_conn, ref);
+
+	o2ib_rq_free(conn);
+	o2ib_ni_put(conn->ni);
+	atomic_dec(&o2ib_objects.conn_records);
+	kfree_rcu(conn, rcu);
+}
+
+void o2ib_conn_put(struct o2ib_conn *conn)
+{
+	kref_put(&conn->ref, conn_release);
+}
+
+static void enter_state(struct o2ib_conn *conn, enum o2ib_state state)
+{
+	WRITE_ONCE(conn->state, state);
+	conn->history[conn->nr_history++] = (struct o2ib_state_change) {
+		jiffies, state
+	};
+	trace_o2ib_state(conn, o2ib_state_names[state], state);
+}
+
+void o2ib_conn_set_state(struct o2ib_conn *conn, enum o2ib_state state)
+{
+	lockdep_assert_held(&conn->lock);
+	if (conn->state == O2IB_ACCEPTING)
+		atomic_dec(&o2ib_objects.half_open);
+	enter_state(conn, state);
+}
+
+static void enqueue(struct o2ib_conn *conn, struct o2ib_op *op,
+		    enum o2ib_step step)
+{
+	op->step = step;
+	list_add_tail(&op->entry, &conn->ops[step]);
+	conn->nr_ops[step]++;
+	trace_o2ib_op_step(op, conn->number, o2ib_step_names[step]);
+}
+
+void o2ib_conn_add_op(struct o2ib_conn *conn, struct o2ib_op *op,
+		      enum o2ib_step step)
+{
+	op->cookie = ++conn->last_cookie;
+	enqueue(conn, op, step);
+	o2ib_conn_watch(conn, op->deadline);
+}
+
+void o2ib_conn_remove_op(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	list_del(&op->entry);
+	conn->nr_ops[op->step]--;
+}
+
+void o2ib_conn_move_op(struct o2ib_conn *conn, struct o2ib_op *op,
+		       enum o2ib_step step)
+{
+	o2ib_conn_remove_op(conn, op);
+	enqueue(conn, op, step);
+}
+
+/* Neither the device nor the peer can reach the pages any longer. */
+void o2ib_conn_end_op(struct o2ib_conn *conn, struct o2ib_op *op,
+		      enum o2ib_reason reason)
+{
+	o2ib_op_settle(op, reason);
+	o2ib_unmap(conn, op);
+	o2ib_conn_move_op(conn, op, O2IB_STEP_UPCALL);
+}
+
+static struct o2ib_op *oldest_unfinished(struct o2ib_conn *conn)
+{
+	struct o2ib_op *oldest = NULL, *op;
+	int step;
+
+	for (step = 0; step < O2IB_STEP_UPCALL; step++)
+		list_for_each_entry(op, &conn->ops[step], entry)
+			if (!oldest || time_before(op->started, oldest->started))
+				oldest = op;
+	return oldest;
+}
+
+void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
+{
+	struct o2ib_op *oldest;
+
+	lockdep_assert_held(&conn->lock);
+	if (conn->state == O2IB_CLOSING)
+		return;
+
+	oldest = oldest_unfinished(conn);
+	conn->reason = reason;
+	conn->step = oldest ? o2ib_step_names[oldest->step] :
+			      o2ib_state_names[conn->state];
+	conn->step_started = oldest ? oldest->started : conn->created;
+	conn->was_busy = oldest;
+	trace_o2ib_error(conn, o2ib_reasons[reason].name,
+			 o2ib_reasons[reason].error);
+	o2ib_conn_set_state(conn, O2IB_CLOSING);
+
+	/* What a peer said in its former life must not be acted on. */
+	if (reason == O2IB_PEER_RESTARTED)
+		INIT_LIST_HEAD(&conn->rq.arrivals);
+	queue_work(o2ib_control_wq, &conn->teardown_work);
+}
+
+void o2ib_conn_close(struct o2ib_conn *conn, enum o2ib_reason reason)
+{
+	unsigned int scope = o2ib_conn_lock(conn);
+
+	o2ib_conn_close_locked(conn, reason);
+	o2ib_conn_unlock(conn, scope);
+}
+
+static bool closed_routinely(const struct o2ib_conn *conn)
+{
+	if (conn->retry || conn->reason == O2IB_TOO_DEEP ||
+	    conn->reason == O2IB_SHUTDOWN || conn->reason == O2IB_OPERATOR)
+		return true;
+	/* The peer left, or link.c has said why the interface went down. */
+	return conn->was_established && !conn->was_busy &&
+	       (conn->reason == O2IB_DISCONNECTED || conn->disowned);
+}
+
+static void fail_all_ops(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+	int step;
+
+	for (step = 0; step < O2IB_CONN_STEPS; step++) {
+		while ((op = o2ib_first_op(conn, step))) {
+			o2ib_conn_remove_op(conn, op);
+			o2ib_op_settle(op, conn->reason);
+			o2ib_unmap(conn, op);
+			o2ib_op_finish_later(op, conn->reason);
+		}
+	}
+}
+
+/*
+ * Waits for no upcall and no peer. Who else could still touch the connection:
+ * senders and the worker see that it is closing, and hold references; the CM
+ * handler ignores it, and has returned for good once the id is destroyed.
+ */
+static void teardown(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn,
+					      teardown_work);
+	unsigned int scope = memalloc_noio_save();
+
+	/* Let whoever closed it get out of the verbs. */
+	mutex_lock(&conn->lock);
+	mutex_unlock(&conn->lock);
+
+	o2ib_peer_detach(conn);
+	cancel_delayed_work_sync(&conn->watchdog);
+	cancel_work_sync(&conn->connect_work);
+	o2ib_qp_stop(conn);
+
+	mutex_lock(&conn->lock);
+	if (!closed_routinely(conn))
+		o2ib_log_failure(conn->self.nid, conn->remote.nid, conn->step,
+				 conn->step_started, conn->reason);
+	fail_all_ops(conn);
+	o2ib_qp_free(conn);
+	mutex_unlock(&conn->lock);
+
+	/* Last, because the id is what keeps the device from being removed. */
+	if (conn->id)
+		rdma_destroy_id(conn->id);
+	o2ib_observe_conn_removed(conn);
+	memalloc_noio_restore(scope);
+
+	atomic_dec(&o2ib_objects.conns);
+	percpu_ref_put(&conn->ni->active);
+	o2ib_conn_put(conn);
+}
+
+static bool take_one(atomic_t *count, int limit)
+{
+	if (atomic_inc_return(count) <= limit)
+		return true;
+	atomic_dec(count);
+	return false;
+}
+
+/* An earlier incarnation's connections must not lock out the new one. */
+static enum o2ib_reason take_place(struct o2ib_peer *peer, bool passive,
+				   u64 stamp)
+{
+	struct o2ib_conn *other;
+	int count = 0;
+
+	list_for_each_entry(other, &peer->conns, entry)
+		count += READ_ONCE(other->state) != O2IB_CLOSING &&
+			 (!passive || READ_ONCE(other->remote.stamp) == stamp);
+	if (count >= o2ib_param(max_peer_conns))
+		return O2IB_PEER_CONN_LIMIT;
+	if (!take_one(&o2ib_objects.conns, o2ib_param(max_conns)))
+		return O2IB_CONN_LIMIT;
+	if (passive &&
+	    !take_one(&o2ib_objects.half_open, o2ib_param(max_half_open))) {
+		atomic_dec(&o2ib_objects.conns);
+		return O2IB_HALF_OPEN_LIMIT;
+	}
+	return O2IB_OK;
+}
+
+static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
+{
+	struct o2ib_ni *ni = peer->ni;
+	int step;
+
+	mutex_init(&conn->lock);
+	kref_init(&conn->ref);
+	conn->number = atomic64_inc_return(&last_conn_number);
+	conn->ni = ni;
+	conn->peer = peer;
+	conn->iwarp = ni->iwarp;
+	conn->self = (struct o2ib_end) { ni->nid, ni->stamp };
+	conn->remote.nid = peer->nid;
+	conn->limits = peer->offer;
+	conn->tos = -1;
+	conn->created = jiffies;
+	conn->last_used = jiffies;
+	conn->next_check = jiffies + HZ;
+	conn->handshake_deadline = o2ib_ni_deadline(ni);
+
+	for (step = 0; step < O2IB_CONN_STEPS; step++)
+		INIT_LIST_HEAD(&conn->ops[step]);
+	INIT_LIST_HEAD(&conn->free_mrs);
+	INIT_LIST_HEAD(&conn->sq.free_buffers);
+	INIT_LIST_HEAD(&conn->sq.busy_buffers);
+	INIT_LIST_HEAD(&conn->rq.arrivals);
+	INIT_LIST_HEAD(&conn->rq.refusals);
+	INIT_WORK(&conn->work, o2ib_conn_work);
+	INIT_WORK(&conn->connect_work, o2ib_cm_connect_work);
+	INIT_WORK(&conn->teardown_work, teardown);
+	INIT_DELAYED_WORK(&conn->watchdog, o2ib_conn_watchdog);
+}
+
+/*
+ * For a passive connection, @request is its id, which it owns from here on,
+ * and @stamp is the peer's. Its one reference belongs to its teardown, which
+ * cannot get far while the caller holds ni->lock or is in the id's handler.
+ */
+struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
+				   struct rdma_cm_id *request, u64 stamp,
+				   enum o2ib_reason *reason)
+{
+	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+
+	lockdep_assert_held(&peer->ni->lock);
+	*reason = conn ? take_place(peer, request, stamp) : O2IB_NO_MEMORY;
+	if (*reason) {
+		kfree(conn);
+		return NULL;
+	}
+
+	conn_init(conn, peer);
+	conn->active = !request;
+	conn->id = request;
+	conn->remote.stamp = stamp;
+	if (request) {
+		request->context = conn;
+		request->event_handler = o2ib_cm_handler;
+	}
+	enter_state(conn, request ? O2IB_ACCEPTING : O2IB_RESOLVING_ADDR);
+
+	kref_get(&conn->ni->ref);
+	percpu_ref_get(&conn->ni->active);
+	atomic_inc(&o2ib_objects.conn_records);
+	queue_delayed_work(o2ib_control_wq, &conn->watchdog, HZ);
+	list_add_tail_rcu(&conn->entry, &peer->conns);
+	o2ib_observe_conn_added(conn);
+	return conn;
+}

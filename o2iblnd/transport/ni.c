@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Creating and destroying interfaces. link.c brings them up and down. */
+#include <linux/module.h>
+#include <net/net_namespace.h>
+
+#include "transport/observer.h"
+
+DEFINE_MUTEX(o2ib_nis_lock);
+LIST_HEAD(o2ib_nis);
+struct o2ib_objects o2ib_objects;
+struct workqueue_struct *o2ib_data_wq;
+struct workqueue_struct *o2ib_control_wq;
+
+static __printf(3, 4) int refuse(struct o2ib_why *why, int error,
+				 const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why->s, sizeof(why->s), format, args);
+	va_end(args);
+	return error;
+}
+
+void o2ib_default_tunables(struct o2ib_tunables *tunables)
+{
+	*tunables = o2ib_params.tunables;
+}
+EXPORT_SYMBOL_GPL(o2ib_default_tunables);
+
+static int check_range(const char *name, int value, int low, int high,
+		       struct o2ib_why *why)
+{
+	if (value >= low && value <= high)
+		return 0;
+	return refuse(why, -ERANGE, "%s=%d is outside %d to %d", name, value,
+		      low, high);
+}
+
+/* Adjusts what ko2iblnd would adjust, and refuses what makes no sense. */
+static int settle_tunables(struct o2ib_tunables *t, struct o2ib_why *why)
+{
+	if (check_range("peer_credits", t->peer_credits, 0, INT_MAX, why) ||
+	    check_range("peer_credits_hiw", t->peer_credits_hiw, 0, INT_MAX, why) ||
+	    check_range("conns_per_peer", t->conns_per_peer, 0,
+			O2IB_MAX_CONNS_PER_PEER, why) ||
+	    check_range("tos", t->tos, -1, U8_MAX, why) ||
+	    check_range("timeout", t->timeout, 0, O2IB_MAX_TIMEOUT, why))
+		return -ERANGE;
+
+	t->peer_credits = clamp(t->peer_credits, O2IB_MIN_PEER_CREDITS,
+				O2IB_MAX_DEPTH);
+	t->peer_credits_hiw = clamp(t->peer_credits_hiw, t->peer_credits / 2,
+				    t->peer_credits - 1);
+	t->conns_per_peer = t->conns_per_peer ?: 1;
+	return 0;
+}
+
+static void ni_idle(struct percpu_ref *active)
+{
+	complete(&container_of(active, struct o2ib_ni, active)->idle);
+}
+
+static void ni_release(struct kref *ref)
+{
+	struct o2ib_ni *ni = container_of(ref, struct o2ib_ni, ref);
+
+	percpu_ref_exit(&ni->active);
+	free_percpu(ni->stats);
+	kfree(ni);
+}
+
+void o2ib_ni_put(struct o2ib_ni *ni)
+{
+	kref_put(&ni->ref, ni_release);
+}
+
+static void tell_link(struct work_struct *work)
+{
+	struct o2ib_ni *ni = container_of(work, struct o2ib_ni, link_work);
+	enum o2ib_link link = READ_ONCE(ni->link);
+	bool up = link == O2IB_LINK_UP;
+
+	if (up == ni->told_up || link == O2IB_LINK_STOPPING)
+		return;
+	ni->told_up = up;
+	if (ni->upcalls->link_changed)
+		ni->upcalls->link_changed(ni, up);
+}
+
+static struct o2ib_ni *ni_alloc(const struct o2ib_ni_config *config)
+{
+	struct o2ib_ni *ni = kzalloc(sizeof(*ni), GFP_KERNEL);
+
+	if (!ni)
+		return NULL;
+
+	ni->net = config->net;
+	ni->upcalls = config->upcalls;
+	ni->context = config->context;
+	ni->numa_node = NUMA_NO_NODE;
+	kref_init(&ni->ref);
+	mutex_init(&ni->lock);
+	init_completion(&ni->idle);
+	INIT_WORK(&ni->finish_work, o2ib_op_finish_work);
+	INIT_WORK(&ni->link_work, tell_link);
+
+	ni->stats = alloc_percpu(struct o2ib_stats);
+	if (!ni->stats || percpu_ref_init(&ni->active, ni_idle, 0, GFP_KERNEL) ||
+	    o2ib_peers_init(ni)) {
+		o2ib_ni_put(ni);
+		return NULL;
+	}
+	ni->netns = get_net(config->netns);
+	return ni;
+}
+
+static void ni_free(struct o2ib_ni *ni)
+{
+	rhashtable_destroy(&ni->peers);
+	put_net(ni->netns);
+	o2ib_ni_put(ni);
+}
+
+static int ni_enlist(struct o2ib_ni *ni, struct o2ib_why *why)
+{
+	struct o2ib_ni *other;
+	int err = 0;
+
+	mutex_lock(&o2ib_nis_lock);
+	list_for_each_entry(other, &o2ib_nis, entry)
+		if (other->net == ni->net && !strcmp(other->ifname, ni->ifname))
+			err = refuse(why, -EEXIST, "%s is already on %s",
+				     ni->ifname, o2ib_net_name(ni->net).s);
+	if (!err)
+		list_add_tail_rcu(&ni->entry, &o2ib_nis);
+	mutex_unlock(&o2ib_nis_lock);
+	return err;
+}
+
+static int ni_start(struct o2ib_ni *ni, bool wait, struct o2ib_why *why)
+{
+	enum o2ib_link link;
+
+	o2ib_observe_ni_added(ni);
+	link = o2ib_link_start(ni);
+	if (wait || link == O2IB_LINK_UP || link == O2IB_LINK_NO_CARRIER)
+		return 0;
+	return refuse(why, o2ib_link_states[link].error, "%s(%s): %s",
+		      o2ib_net_name(ni->net).s, ni->ifname,
+		      o2ib_link_states[link].text);
+}
+
+static int check_config(const struct o2ib_ni_config *config, const char *ifname,
+			struct o2ib_why *why)
+{
+	if (config->net >> 16 != O2IB_NET_TYPE_O2IB)
+		return refuse(why, -EINVAL, "%s is not an o2ib net",
+			      o2ib_net_name(config->net).s);
+	if (!*ifname || strlen(ifname) >= O2IB_IFNAME_SIZE || strchr(ifname, '/'))
+		return refuse(why, -EINVAL, "\"%.32s\" is no interface name",
+			      ifname);
+	if (!config->netns || !config->upcalls)
+		return refuse(why, -EINVAL, "a namespace and an owner are needed");
+	return 0;
+}
+
+struct o2ib_ni *o2ib_ni_create(const struct o2ib_ni_config *config,
+			       struct o2ib_why *why)
+{
+	const char *ifname = config->ifname ?: o2ib_params.ipif_name;
+	struct o2ib_tunables tunables = config->tunables;
+	struct o2ib_ni *ni;
+	int err;
+
+	err = check_config(config, ifname, why) ?:
+	      settle_tunables(&tunables, why);
+	if (err)
+		return ERR_PTR(err);
+
+	ni = ni_alloc(config);
+	if (!ni)
+		return ERR_PTR(refuse(why, -ENOMEM, "out of memory"));
+	strscpy(ni->ifname, ifname, sizeof(ni->ifname));
+	ni->tunables = tunables;
+
+	err = ni_enlist(ni, why);
+	if (err) {
+		ni_free(ni);
+		return ERR_PTR(err);
+	}
+	err = ni_start(ni, config->wait, why);
+	if (err) {
+		o2ib_ni_destroy(ni);
+		return ERR_PTR(err);
+	}
+	return ni;
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_create);
+
+void o2ib_ni_destroy(struct o2ib_ni *ni)
+{
+	/* No message or delivery starts after this, and no peer after that. */
+	percpu_ref_kill(&ni->active);
+	o2ib_link_stop(ni);
+	wait_for_completion(&ni->idle);
+	cancel_work_sync(&ni->finish_work);
+	cancel_work_sync(&ni->link_work);
+
+	/* It stays listed until its name in sysfs is free for the next. */
+	o2ib_observe_ni_removed(ni);
+	mutex_lock(&o2ib_nis_lock);
+	list_del_rcu(&ni->entry);
+	mutex_unlock(&o2ib_nis_lock);
+	synchronize_rcu();
+	ni_free(ni);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_destroy);
+
+int o2ib_ni_retune(struct o2ib_ni *ni, const struct o2ib_tunables *tunables,
+		   struct o2ib_why *why)
+{
+	struct o2ib_tunables wanted = {
+		.conns_per_peer = tunables->conns_per_peer,
+		.tos = tunables->tos,
+		.timeout = tunables->timeout,
+	};
+	int err = settle_tunables(&wanted, why);
+
+	if (err)
+		return err;
+	WRITE_ONCE(ni->tunables.conns_per_peer, wanted.conns_per_peer);
+	WRITE_ONCE(ni->tunables.tos, wanted.tos);
+	WRITE_ONCE(ni->tunables.timeout, wanted.timeout);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_retune);
+
+void *o2ib_ni_context(const struct o2ib_ni *ni)
+{
+	return ni->context;
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_context);
+
+void o2ib_ni_query(const struct o2ib_ni *ni, struct o2ib_ni_info *info)
+{
+	info->nid = READ_ONCE(ni->nid);
+	info->net = ni->net;
+	info->ifname = ni->ifname;
+	info->up = READ_ONCE(ni->link) == O2IB_LINK_UP;
+	info->numa_node = READ_ONCE(ni->numa_node);
+	info->tunables = ni->tunables;
+	info->tunables.timeout = o2ib_ni_timeout(ni);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_query);
+
+u64 o2ib_ni_stat(const struct o2ib_ni *ni, enum o2ib_stat stat)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(ni->stats, cpu)->count[stat]);
+	return sum;
+}
+
+int o2ib_transport_init(void)
+{
+	int err = -ENOMEM;
+
+	o2ib_data_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI |
+				       WQ_MEM_RECLAIM | WQ_SYSFS, 0);
+	if (!o2ib_data_wq)
+		return err;
+	o2ib_control_wq = alloc_workqueue(KBUILD_MODNAME "_cm", WQ_UNBOUND, 0);
+	if (!o2ib_control_wq)
+		goto free_data_wq;
+	err = o2ib_ops_init();
+	if (err)
+		goto free_control_wq;
+	err = o2ib_link_init();
+	if (!err)
+		return 0;
+
+	o2ib_ops_exit();
+free_control_wq:
+	destroy_workqueue(o2ib_control_wq);
+free_data_wq:
+	destroy_workqueue(o2ib_data_wq);
+	return err;
+}
+
+/* Every interface has been destroyed. */
+void o2ib_transport_exit(void)
+{
+	o2ib_link_exit();
+	destroy_workqueue(o2ib_control_wq);
+	destroy_workqueue(o2ib_data_wq);
+	o2ib_ops_exit();
+}

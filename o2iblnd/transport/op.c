@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mempool.h>
+#include <linux/slab.h>
+
+#include "transport/op.h"
+#include "transport/trace.h"
+
+/* Lets open connections go on answering when memory has run out. */
+#define RESERVED_OPS	256
+
+const char *const o2ib_step_names[O2IB_STEPS] = {
+	[O2IB_STEP_CREDIT]	= "waiting_for_credit",
+	[O2IB_STEP_OFFER]	= "offering_sink",
+	[O2IB_STEP_WRITE]	= "writing",
+	[O2IB_STEP_INVALIDATE]	= "invalidating",
+	[O2IB_STEP_ANSWER]	= "waiting_for_answer",
+	[O2IB_STEP_COMPLETION]	= "waiting_for_completion",
+	[O2IB_STEP_UPCALL]	= "finishing",
+	[O2IB_STEP_CONNECT]	= "waiting_for_connection",
+};
+
+static mempool_t *op_pool;
+
+int o2ib_ops_init(void)
+{
+	op_pool = mempool_create_kmalloc_pool(RESERVED_OPS,
+					      sizeof(struct o2ib_op));
+	return op_pool ? 0 : -ENOMEM;
+}
+
+void o2ib_ops_exit(void)
+{
+	mempool_destroy(op_pool);
+}
+
+/* From here on the message will finish, exactly once. */
+struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token)
+{
+	struct o2ib_op *op;
+
+	if (!percpu_ref_tryget_live(&ni->active))
+		return ERR_PTR(-ESHUTDOWN);
+
+	/* Never wait on the pool: the caller may be who would refill it. */
+	op = kmalloc(sizeof(*op), GFP_NOIO | __GFP_NOWARN) ?:
+	     mempool_alloc(op_pool, GFP_NOWAIT | __GFP_NOWARN);
+	if (!op) {
+		percpu_ref_put(&ni->active);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	*op = (struct o2ib_op) {
+		.ni = ni,
+		.peer = peer,
+		.token = token,
+		.started = jiffies,
+		.deadline = o2ib_ni_deadline(ni),
+	};
+	o2ib_ni_count(ni, O2IB_STAT_ACCEPTED, 1);
+	return op;
+}
+
+static void count_finish(struct o2ib_ni *ni, enum o2ib_blame blame)
+{
+	o2ib_ni_count(ni, O2IB_STAT_FINISHED, 1);
+	if (blame == O2IB_BLAME_LOCAL)
+		o2ib_ni_count(ni, O2IB_STAT_FAILED_LOCAL, 1);
+	else if (blame == O2IB_BLAME_REMOTE)
+		o2ib_ni_count(ni, O2IB_STAT_FAILED_REMOTE, 1);
+	else if (blame == O2IB_BLAME_NETWORK)
+		o2ib_ni_count(ni, O2IB_STAT_FAILED_NETWORK, 1);
+}
+
+/* Makes the upcall, so no lock may be held. The pages are unmapped by now. */
+void o2ib_op_finish(struct o2ib_op *op)
+{
+	struct o2ib_result result = o2ib_make_result(op->reason, op->length);
+	struct o2ib_ni *ni = op->ni;
+	void *token = op->token;
+
+	result.unsent = op->unsent && result.error;
+	trace_o2ib_op_finish(op, 0, o2ib_reasons[op->reason].name);
+	count_finish(ni, result.blame);
+
+	if (op->kind == O2IB_OP_GET_SINK) {
+		struct o2ib_result request = result;
+
+		/* Any GET_DONE shows that the request itself got through. */
+		if (op->reason == O2IB_OK || op->reason == O2IB_NO_MATCH ||
+		    op->reason == O2IB_PEER_FAILED)
+			request = o2ib_make_result(O2IB_OK, 0);
+		ni->upcalls->finish(ni, token, &request);
+		token = op->reply_token;
+	}
+	mempool_free(op, op_pool);
+	ni->upcalls->finish(ni, token, &result);
+	percpu_ref_put(&ni->active);
+}
+
+/* Ends an operation that is on no list, from under any lock. */
+void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
+{
+	struct o2ib_ni *ni = op->ni;
+
+	o2ib_op_settle(op, reason);
+	/* The operation's own hold may be gone as soon as it is on the list. */
+	percpu_ref_get(&ni->active);
+	llist_add(&op->finished, &ni->finished);
+	queue_work(o2ib_data_wq, &ni->finish_work);
+	percpu_ref_put(&ni->active);
+}
+
+void o2ib_op_finish_work(struct work_struct *work)
+{
+	struct o2ib_ni *ni = container_of(work, struct o2ib_ni, finish_work);
+	struct llist_node *all = llist_del_all(&ni->finished);
+	struct o2ib_op *op, *next;
+
+	llist_for_each_entry_safe(op, next, llist_reverse_order(all), finished) {
+		o2ib_op_finish(op);
+		cond_resched();
+	}
+}

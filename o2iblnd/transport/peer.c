@@ -1,0 +1,498 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds a message its connection. When there is none, the message waits here
+ * and the peer's work dials, retries, and at last frees the peer.
+ */
+#include <linux/module.h>
+
+#include "proto/handshake.h"
+#include "transport/observer.h"
+#include "transport/trace.h"
+
+static const struct rhashtable_params peer_table = {
+	.head_offset = offsetof(struct o2ib_peer, hash),
+	.key_offset = offsetof(struct o2ib_peer, nid),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+int o2ib_peers_init(struct o2ib_ni *ni)
+{
+	INIT_LIST_HEAD(&ni->peer_list);
+	return rhashtable_init(&ni->peers, &peer_table);
+}
+
+/* The result lasts as long as the caller's ni->lock or RCU section. */
+struct o2ib_peer *o2ib_peer_find(struct o2ib_ni *ni, u64 nid)
+{
+	return rhashtable_lookup_fast(&ni->peers, &nid, peer_table);
+}
+
+/* Needs ni->lock, or the lock of one of its connections that is not closing. */
+void o2ib_peer_kick(struct o2ib_peer *peer)
+{
+	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
+}
+
+static bool is_usable(const struct o2ib_peer *peer, const struct o2ib_conn *conn)
+{
+	return o2ib_conn_is_up(conn) &&
+	       READ_ONCE(conn->remote.stamp) == READ_ONCE(peer->stamp);
+}
+
+/* Takes the usable connections in turn, and says how many there are. */
+static struct o2ib_conn *pick_conn(struct o2ib_peer *peer, unsigned int *count)
+{
+	struct o2ib_conn *conn, *chosen = NULL;
+	unsigned int turn = READ_ONCE(peer->turn);
+
+	*count = 0;
+	rcu_read_lock();
+	list_for_each_entry_rcu(conn, &peer->conns, entry)
+		if (is_usable(peer, conn) && (*count)++ <= turn)
+			chosen = conn;
+	if (chosen && !kref_get_unless_zero(&chosen->ref))
+		chosen = NULL;
+	rcu_read_unlock();
+
+	if (*count > 1 || turn)
+		WRITE_ONCE(peer->turn, turn + 1 < *count ? turn + 1 : 0);
+	return chosen;
+}
+
+/* Uses up the reference to @conn. False if it closed before taking @op. */
+static bool give_to_conn(struct o2ib_conn *conn, struct o2ib_op *op,
+			 unsigned int nr_conns)
+{
+	unsigned int share = DIV_ROUND_UP(o2ib_param(max_queued), nr_conns);
+	unsigned int scope = o2ib_conn_lock(conn);
+	bool up = o2ib_conn_is_up(conn);
+
+	if (up && conn->nr_ops[O2IB_STEP_CREDIT] >= share) {
+		o2ib_log_failure(conn->self.nid, op->peer, "queueing",
+				 op->started, O2IB_QUEUE_FULL);
+		o2ib_op_finish_later(op, O2IB_QUEUE_FULL);
+	} else if (up) {
+		o2ib_conn_add_op(conn, op, O2IB_STEP_CREDIT);
+		o2ib_conn_progress(conn);
+	}
+	o2ib_conn_unlock(conn, scope);
+	o2ib_conn_put(conn);
+	return up;
+}
+
+static void stop_waiting(struct o2ib_peer *peer, struct o2ib_op *op,
+			 enum o2ib_reason reason)
+{
+	list_del(&op->entry);
+	WRITE_ONCE(peer->nr_waiting, peer->nr_waiting - 1);
+	o2ib_op_finish_later(op, reason);
+}
+
+static void fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, entry)
+		stop_waiting(peer, op, reason);
+}
+
+static void hand_over_waiting(struct o2ib_peer *peer)
+{
+	struct o2ib_op *op, *next;
+	struct o2ib_conn *conn;
+	unsigned int nr_conns;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, entry) {
+		list_del(&op->entry);
+		do {
+			conn = pick_conn(peer, &nr_conns);
+			if (!conn) {
+				list_add(&op->entry, &peer->waiting);
+				return;
+			}
+		} while (!give_to_conn(conn, op, nr_conns));
+		/* Only now may a new message go straight to a connection. */
+		WRITE_ONCE(peer->nr_waiting, peer->nr_waiting - 1);
+	}
+}
+
+/* Ours counts until it is detached, since its reject may lower our offer. */
+static struct o2ib_conn *own_attempt(struct o2ib_peer *peer)
+{
+	struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &peer->conns, entry)
+		if (conn->active && !READ_ONCE(conn->was_established))
+			return conn;
+	return NULL;
+}
+
+/* What to tell a message that has waited too long for a connection. */
+static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
+{
+	struct o2ib_conn *attempt = own_attempt(peer);
+	enum o2ib_reason reason = peer->last_failure;
+
+	if (!reason && attempt)
+		reason = o2ib_transitions[O2IB_ON_DEADLINE]
+					 [READ_ONCE(attempt->state)].reason;
+	return reason ?: O2IB_CONNECT_TIMEOUT;
+}
+
+static void expire_waiting(struct o2ib_peer *peer)
+{
+	struct o2ib_op *op, *next;
+	bool logged = false;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, entry) {
+		if (time_before(jiffies, op->deadline))
+			continue;
+		/* A silent attempt will log its own end; retries do not. */
+		if (peer->last_failure && !logged)
+			o2ib_log_failure(peer->ni->nid, peer->nid,
+					 o2ib_step_names[op->step], op->started,
+					 peer->last_failure);
+		logged = true;
+		stop_waiting(peer, op, why_waiting(peer));
+	}
+}
+
+static void forget_rejects(struct o2ib_peer *peer)
+{
+	peer->rejects = 0;
+	peer->last_failure = O2IB_OK;
+	peer->next_dial = jiffies;
+}
+
+static void reset_offer(struct o2ib_peer *peer)
+{
+	forget_rejects(peer);
+	peer->offer.depth = peer->ni->tunables.peer_credits;
+	peer->offer.frags = O2IB_OFFERED_FRAGS;
+	peer->offer.msg_size = O2IB_MSG_SIZE;
+}
+
+static enum o2ib_reason dial(struct o2ib_peer *peer)
+{
+	enum o2ib_reason reason = O2IB_OK;
+	struct o2ib_conn *conn = o2ib_conn_create(peer, NULL, 0, &reason);
+
+	if (conn)
+		o2ib_cm_dial(conn);
+	else
+		o2ib_log_failure(peer->ni->nid, peer->nid, "dialling", jiffies,
+				 reason);
+	return reason;
+}
+
+/* Closes what an earlier incarnation left. Returns how many are usable. */
+static unsigned int retire_old_conns(struct o2ib_peer *peer)
+{
+	struct o2ib_conn *conn;
+	unsigned int usable = 0;
+
+	list_for_each_entry(conn, &peer->conns, entry) {
+		unsigned int scope = o2ib_conn_lock(conn);
+
+		if (is_usable(peer, conn))
+			usable++;
+		else if (o2ib_conn_is_up(conn))
+			o2ib_conn_close_locked(conn, O2IB_PEER_RESTARTED);
+		o2ib_conn_unlock(conn, scope);
+	}
+	return usable;
+}
+
+/* The first connection settles the limits; the rest are a best effort. */
+static void add_more_conns(struct o2ib_peer *peer, unsigned int have)
+{
+	if (!peer->wants_more_conns || own_attempt(peer))
+		return;
+	peer->wants_more_conns = false;
+	while (have++ < READ_ONCE(peer->ni->tunables.conns_per_peer))
+		if (dial(peer))
+			break;
+}
+
+static void dial_for_waiting(struct o2ib_peer *peer)
+{
+	enum o2ib_reason reason;
+
+	if (!peer->nr_waiting || own_attempt(peer) ||
+	    time_before(jiffies, peer->next_dial))
+		return;
+
+	peer->wants_more_conns = true;
+	reason = dial(peer);
+	if (reason)
+		fail_waiting(peer, reason);
+}
+
+static void schedule_next_look(struct o2ib_peer *peer)
+{
+	unsigned long when = jiffies + HZ;
+	struct o2ib_op *op;
+
+	list_for_each_entry(op, &peer->waiting, entry)
+		if (time_before(op->deadline, when))
+			when = op->deadline;
+	if (!own_attempt(peer) && time_before(peer->next_dial, when))
+		when = peer->next_dial;
+	queue_delayed_work(o2ib_control_wq, &peer->work,
+			   o2ib_step_towards(when));
+}
+
+/* Only the peer's own work frees it, when nobody can kick it any more. */
+static void peer_free(struct o2ib_peer *peer)
+{
+	rhashtable_remove_fast(&peer->ni->peers, &peer->hash, peer_table);
+	list_del(&peer->entry);
+	o2ib_observe_peer_removed(peer);
+	cancel_delayed_work(&peer->work);
+	atomic_dec(&o2ib_objects.peers);
+	kfree_rcu(peer, rcu);
+}
+
+static void peer_work(struct work_struct *work)
+{
+	struct o2ib_peer *peer = container_of(work, struct o2ib_peer, work.work);
+	unsigned int scope = memalloc_noio_save(), usable;
+	struct o2ib_ni *ni = peer->ni;
+	bool unused;
+
+	mutex_lock(&ni->lock);
+	expire_waiting(peer);
+	usable = retire_old_conns(peer);
+	if (usable) {
+		forget_rejects(peer);
+		hand_over_waiting(peer);
+		add_more_conns(peer, usable);
+	}
+	dial_for_waiting(peer);
+
+	unused = !peer->nr_waiting && list_empty(&peer->conns);
+	if (unused)
+		peer_free(peer);
+	else if (peer->nr_waiting)
+		schedule_next_look(peer);
+	mutex_unlock(&ni->lock);
+
+	if (unused)
+		percpu_ref_put(&ni->active);
+	memalloc_noio_restore(scope);
+}
+
+/* The caller must give a new peer a use, or kick it, before it unlocks. */
+struct o2ib_peer *o2ib_peer_find_or_add(struct o2ib_ni *ni, u64 nid)
+{
+	struct o2ib_peer *peer = o2ib_peer_find(ni, nid);
+
+	lockdep_assert_held(&ni->lock);
+	if (peer)
+		return peer;
+
+	peer = kzalloc(sizeof(*peer), GFP_KERNEL);
+	if (!peer)
+		return NULL;
+	peer->ni = ni;
+	peer->nid = nid;
+	INIT_LIST_HEAD(&peer->conns);
+	INIT_LIST_HEAD(&peer->waiting);
+	INIT_DELAYED_WORK(&peer->work, peer_work);
+	reset_offer(peer);
+	if (rhashtable_insert_fast(&ni->peers, &peer->hash, peer_table)) {
+		kfree(peer);
+		return NULL;
+	}
+
+	list_add_tail(&peer->entry, &ni->peer_list);
+	percpu_ref_get(&ni->active);
+	atomic_inc(&o2ib_objects.peers);
+	o2ib_observe_peer_added(peer);
+	return peer;
+}
+
+static enum o2ib_reason wait_for_conn(struct o2ib_op *op)
+{
+	struct o2ib_ni *ni = op->ni;
+	struct o2ib_peer *peer;
+
+	if (ni->link != O2IB_LINK_UP)
+		return ni->link == O2IB_LINK_STOPPING ? O2IB_SHUTDOWN :
+							O2IB_LINK_DOWN;
+	peer = o2ib_peer_find_or_add(ni, op->peer);
+	if (!peer)
+		return O2IB_NO_MEMORY;
+	if (peer->nr_waiting >= o2ib_param(max_queued)) {
+		o2ib_log_failure(ni->nid, op->peer, "queueing", op->started,
+				 O2IB_QUEUE_FULL);
+		return O2IB_QUEUE_FULL;
+	}
+
+	op->step = O2IB_STEP_CONNECT;
+	trace_o2ib_op_step(op, 0, o2ib_step_names[op->step]);
+	list_add_tail(&op->entry, &peer->waiting);
+	WRITE_ONCE(peer->nr_waiting, peer->nr_waiting + 1);
+	if (peer->nr_waiting == 1)
+		o2ib_peer_kick(peer);
+	return O2IB_OK;
+}
+
+void o2ib_peer_submit(struct o2ib_op *op)
+{
+	struct o2ib_conn *conn = NULL;
+	struct o2ib_ni *ni = op->ni;
+	unsigned int nr_conns, scope;
+	enum o2ib_reason reason;
+	struct o2ib_peer *peer;
+
+	/* The operation may finish, and drop its hold, while we still run. */
+	percpu_ref_get(&ni->active);
+	rcu_read_lock();
+	peer = o2ib_peer_find(ni, op->peer);
+	if (peer && !READ_ONCE(peer->nr_waiting))
+		conn = pick_conn(peer, &nr_conns);
+	rcu_read_unlock();
+
+	if (!conn || !give_to_conn(conn, op, nr_conns)) {
+		scope = memalloc_noio_save();
+		mutex_lock(&ni->lock);
+		reason = wait_for_conn(op);
+		mutex_unlock(&ni->lock);
+		memalloc_noio_restore(scope);
+		if (reason)
+			o2ib_op_finish_later(op, reason);
+	}
+	percpu_ref_put(&ni->active);
+}
+
+static void attempt_failed(struct o2ib_peer *peer, struct o2ib_conn *conn)
+{
+	int delay_ms = conn->retry ? o2ib_retry_delay_ms(++peer->rejects) : -1;
+
+	if (delay_ms >= 0) {
+		peer->offer = conn->limits;
+		peer->last_failure = conn->reason;
+		peer->next_dial = jiffies + msecs_to_jiffies(delay_ms);
+		return;
+	}
+	conn->retry = false;
+	reset_offer(peer);
+	/* The peer may have connected to us meanwhile. */
+	hand_over_waiting(peer);
+	if (!conn->disowned)
+		fail_waiting(peer, conn->reason);
+}
+
+/* The first step of a connection's teardown. */
+void o2ib_peer_detach(struct o2ib_conn *conn)
+{
+	struct o2ib_peer *peer = conn->peer;
+
+	mutex_lock(&conn->ni->lock);
+	list_del_rcu(&conn->entry);
+	if (conn->active && !conn->was_established)
+		attempt_failed(peer, conn);
+	o2ib_peer_kick(peer);
+	mutex_unlock(&conn->ni->lock);
+}
+
+static void peer_close(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	struct o2ib_conn *conn;
+
+	fail_waiting(peer, reason);
+	peer->wants_more_conns = false;
+	list_for_each_entry(conn, &peer->conns, entry) {
+		conn->disowned = true;
+		o2ib_conn_close(conn, reason);
+	}
+	o2ib_peer_kick(peer);
+}
+
+void o2ib_peers_close(struct o2ib_ni *ni, enum o2ib_reason reason)
+{
+	struct o2ib_peer *peer;
+
+	lockdep_assert_held(&ni->lock);
+	list_for_each_entry(peer, &ni->peer_list, entry)
+		peer_close(peer, reason);
+}
+
+int o2ib_disconnect(struct o2ib_ni *ni, u64 nid)
+{
+	struct o2ib_peer *peer;
+
+	mutex_lock(&ni->lock);
+	peer = o2ib_peer_find(ni, nid);
+	if (nid == O2IB_NID_ANY)
+		o2ib_peers_close(ni, O2IB_OPERATOR);
+	else if (peer)
+		peer_close(peer, O2IB_OPERATOR);
+	mutex_unlock(&ni->lock);
+	return peer || nid == O2IB_NID_ANY ? 0 : -ENOENT;
+}
+EXPORT_SYMBOL_GPL(o2ib_disconnect);
+
+static void peer_abort(struct o2ib_peer *peer, void *token)
+{
+	struct o2ib_conn *conn;
+	struct o2ib_op *op;
+
+	list_for_each_entry(op, &peer->waiting, entry) {
+		if (op->token == token) {
+			stop_waiting(peer, op, why_waiting(peer));
+			o2ib_peer_kick(peer);
+			return;
+		}
+	}
+	list_for_each_entry(conn, &peer->conns, entry)
+		if (o2ib_conn_abort(conn, token))
+			return;
+}
+
+void o2ib_abort(struct o2ib_ni *ni, u64 nid, void *token)
+{
+	struct o2ib_peer *peer;
+
+	mutex_lock(&ni->lock);
+	peer = o2ib_peer_find(ni, nid);
+	if (peer)
+		peer_abort(peer, token);
+	mutex_unlock(&ni->lock);
+}
+EXPORT_SYMBOL_GPL(o2ib_abort);
+
+static void describe_peer(struct o2ib_peer *peer, struct o2ib_peer_info *info)
+{
+	struct o2ib_conn *conn;
+
+	*info = (struct o2ib_peer_info) { .nid = peer->nid };
+	list_for_each_entry(conn, &peer->conns, entry) {
+		if (!o2ib_conn_is_up(conn))
+			continue;
+		info->connections++;
+		info->queue_depth = READ_ONCE(conn->limits.depth);
+		info->path_mtu = READ_ONCE(conn->path_mtu);
+	}
+}
+
+int o2ib_peer_query(struct o2ib_ni *ni, unsigned int index,
+		    struct o2ib_peer_info *info)
+{
+	struct o2ib_peer *peer;
+	int err = -ENOENT;
+
+	mutex_lock(&ni->lock);
+	list_for_each_entry(peer, &ni->peer_list, entry) {
+		if (!index--) {
+			describe_peer(peer, info);
+			err = 0;
+			break;
+		}
+	}
+	mutex_unlock(&ni->lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(o2ib_peer_query);

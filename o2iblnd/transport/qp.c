@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's verbs objects: sizing, polling and draining them.
+ *
+ * The protection domain is the connection's own, so that a key means nothing
+ * to any other peer. So is the completion queue, which we poll ourselves:
+ * under the connection's lock, from whichever work item needs it.
+ */
+#include <linux/delay.h>
+
+#include "transport/conn.h"
+#include "transport/trace.h"
+
+#define POLL_BATCH	8
+#define POLL_BUDGET	64
+#define DRAIN_TIMEOUT	HZ
+#define WANTED_INLINE	256
+/* A registration and the message that advertises it. */
+#define MIN_SQ_DEPTH	2
+/* Room for a full window of large transfers; a longer one waits its turn. */
+#define SQ_PER_CREDIT	16
+#define MAX_SQ_DEPTH	1024
+
+static void completion_interrupt(struct ib_cq *cq, void *context)
+{
+	o2ib_conn_kick(context);
+}
+
+static void async_event(struct ib_event *event, void *context)
+{
+	struct o2ib_conn *conn = context;
+
+	switch (event->event) {
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		WRITE_ONCE(conn->async_error, O2IB_PEER_QP_ERROR);
+		break;
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_CQ_ERR:
+		WRITE_ONCE(conn->async_error, O2IB_DEVICE_ERROR);
+		break;
+	default:
+		break;
+	}
+	o2ib_conn_kick(conn);
+}
+
+static enum o2ib_reason reason_for_status(struct o2ib_conn *conn,
+					  enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_WR_FLUSH_ERR:
+		/* On iWARP this is how a disconnect first shows. */
+		return READ_ONCE(conn->async_error) ?:
+		       conn->iwarp ? O2IB_DISCONNECTED : O2IB_BROKEN;
+	case IB_WC_RETRY_EXC_ERR:
+	case IB_WC_RESP_TIMEOUT_ERR:
+		return O2IB_SEND_TIMEOUT;
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		return O2IB_PEER_NOT_READY;
+	case IB_WC_REM_INV_REQ_ERR:
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_REM_OP_ERR:
+	case IB_WC_BAD_RESP_ERR:
+	case IB_WC_LOC_ACCESS_ERR:
+		return O2IB_PEER_QP_ERROR;
+	case IB_WC_LOC_LEN_ERR:
+		return O2IB_BAD_LENGTH;
+	default:
+		return O2IB_DEVICE_ERROR;
+	}
+}
+
+void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc)
+{
+	enum o2ib_reason reason = reason_for_status(conn, wc->status);
+
+	/* Flushes can overtake the completion that explains them. */
+	if (conn->reason == O2IB_BROKEN)
+		conn->reason = reason;
+	o2ib_conn_close_locked(conn, reason);
+}
+
+static int poll_batch(struct o2ib_conn *conn)
+{
+	struct ib_wc wcs[POLL_BATCH];
+	int count = ib_poll_cq(conn->cq, POLL_BATCH, wcs), i;
+
+	if (count < 0) {
+		o2ib_conn_close_locked(conn, O2IB_DEVICE_ERROR);
+		return 0;
+	}
+	o2ib_count(conn, O2IB_STAT_COMPLETIONS, count);
+	for (i = 0; i < count; i++) {
+		trace_o2ib_completion(conn, ib_wc_status_msg(wcs[i].status),
+				      wcs[i].status);
+		wcs[i].wr_cqe->done(conn->cq, &wcs[i]);
+	}
+	return count;
+}
+
+static bool may_poll(const struct o2ib_conn *conn)
+{
+	return conn->qp &&
+	       (conn->state == O2IB_ESTABLISHED || conn->state == O2IB_ACCEPTING);
+}
+
+/* True if there may be more. Otherwise the next completion kicks the worker. */
+bool o2ib_qp_poll(struct o2ib_conn *conn)
+{
+	int budget = POLL_BUDGET;
+
+	lockdep_assert_held(&conn->lock);
+	while (may_poll(conn) && poll_batch(conn) == POLL_BATCH) {
+		budget -= POLL_BATCH;
+		if (budget <= 0)
+			return true;
+	}
+	if (may_poll(conn) && READ_ONCE(conn->async_error))
+		o2ib_conn_close_locked(conn, READ_ONCE(conn->async_error));
+
+	return may_poll(conn) &&
+	       ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP |
+					  IB_CQ_REPORT_MISSED_EVENTS) > 0;
+}
+
+static int max_depth(const struct ib_device_attr *attrs)
+{
+	int buffers = min(attrs->max_qp_wr, attrs->max_cqe - MIN_SQ_DEPTH);
+
+	return (buffers - (int)o2ib_receive_buffers(0)) / 2;
+}
+
+/* The completion queue has room for a flush of both queues when full. */
+static int create_queues(struct o2ib_conn *conn, u32 max_inline)
+{
+	struct ib_device *device = conn->id->device;
+	const struct ib_device_attr *attrs = &device->attrs;
+	int rq_depth = o2ib_receive_buffers(conn->limits.depth);
+	/* One short of a power of two, as providers add a slot and round up. */
+	int sq_depth = min3(min(conn->limits.depth * SQ_PER_CREDIT,
+				MAX_SQ_DEPTH) - 1,
+			    attrs->max_qp_wr, attrs->max_cqe - rq_depth);
+	struct ib_cq_init_attr cq_attr = {
+		.cqe = sq_depth + rq_depth,
+		.comp_vector = (u32)conn->number % device->num_comp_vectors,
+	};
+	struct ib_qp_init_attr qp_attr = {
+		.event_handler = async_event,
+		.qp_context = conn,
+		.cap.max_send_wr = sq_depth,
+		.cap.max_recv_wr = rq_depth,
+		.cap.max_send_sge = min(attrs->max_send_sge, O2IB_MAX_SGES),
+		.cap.max_recv_sge = 1,
+		.cap.max_inline_data = max_inline,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct ib_cq *cq;
+	int err;
+
+	conn->sq.depth = sq_depth;
+	conn->sq.max_sges = qp_attr.cap.max_send_sge;
+	conn->sq.max_inline = max_inline;
+
+	cq = ib_create_cq(device, completion_interrupt, async_event, conn,
+			  &cq_attr);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	qp_attr.send_cq = cq;
+	qp_attr.recv_cq = cq;
+	err = rdma_create_qp(conn->id, conn->pd, &qp_attr);
+	if (err) {
+		ib_destroy_cq(cq);
+		return err;
+	}
+	conn->cq = cq;
+	conn->qp = conn->id->qp;
+	return 0;
+}
+
+/* No attribute tells how much can be inline, or what memory allows. */
+static int create_largest_queues(struct o2ib_conn *conn)
+{
+	int err;
+
+	for (;;) {
+		err = create_queues(conn, WANTED_INLINE);
+		if (err)
+			err = create_queues(conn, 0);
+		if (!err || conn->limits.depth <= O2IB_MIN_PEER_CREDITS)
+			return err;
+		conn->limits.depth = max(conn->limits.depth / 2,
+					 O2IB_MIN_PEER_CREDITS);
+	}
+}
+
+/*
+ * Lowers conn->limits.depth to what the device really provides. On failure the
+ * teardown frees whatever was made.
+ */
+enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn)
+{
+	struct ib_device *device = conn->id->device;
+	int depth = max_depth(&device->attrs);
+	struct ib_pd *pd;
+
+	if (depth < 1)
+		return O2IB_DEVICE_TOO_SMALL;
+	conn->limits.depth = min_t(int, conn->limits.depth, depth);
+
+	pd = ib_alloc_pd(device, 0);
+	if (IS_ERR(pd))
+		return O2IB_NO_MEMORY;
+	conn->pd = pd;
+
+	if (create_largest_queues(conn) || o2ib_sq_create(conn) ||
+	    o2ib_rq_create(conn))
+		return O2IB_NO_MEMORY;
+	if (o2ib_rq_post(conn) || ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP) < 0)
+		return O2IB_DEVICE_ERROR;
+	return O2IB_OK;
+}
+
+static bool drained(struct o2ib_conn *conn)
+{
+	bool done;
+
+	mutex_lock(&conn->lock);
+	while (poll_batch(conn))
+		;
+	done = !conn->rq.nr_posted && kfifo_is_empty(&conn->sq.signals);
+	mutex_unlock(&conn->lock);
+	return done;
+}
+
+/*
+ * After this the device touches none of our memory. Draining only learns which
+ * sends got through, so unlike ib_drain_qp() it need not wait for a dead
+ * device: destroying the queue pair is what makes the memory safe.
+ */
+void o2ib_qp_stop(struct o2ib_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	unsigned long deadline;
+
+	if (!conn->qp)
+		return;
+
+	rdma_disconnect(conn->id);
+	if (!ib_modify_qp(conn->qp, &attr, IB_QP_STATE) && conn->was_established) {
+		deadline = jiffies + DRAIN_TIMEOUT;
+		while (!drained(conn) && time_before(jiffies, deadline))
+			usleep_range(1000, 2000);
+	}
+	rdma_destroy_qp(conn->id);
+	ib_destroy_cq(conn->cq);
+}
+
+void o2ib_qp_free(struct o2ib_conn *conn)
+{
+	conn->qp = NULL;
+	conn->cq = NULL;
+	if (!conn->pd)
+		return;
+
+	o2ib_mr_trim(conn);
+	o2ib_sq_free(conn);
+	o2ib_rq_unmap(conn);
+	ib_dealloc_pd(conn->pd);
+	conn->pd = NULL;
+}

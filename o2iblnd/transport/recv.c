@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each arriving message means, and the upper layer's answers to them. */
+#include <linux/module.h>
+
+#include "iter.h"
+#include "proto/handshake.h"
+#include "transport/conn.h"
+#include "transport/trace.h"
+
+/* Answers mostly come in order, and credits keep the list short. */
+static struct o2ib_op *find_awaiting(struct o2ib_conn *conn, u64 cookie,
+				     enum o2ib_op_kind kind)
+{
+	struct o2ib_op *op;
+
+	list_for_each_entry(op, &conn->ops[O2IB_STEP_ANSWER], entry)
+		if (op->cookie == cookie && op->kind == kind)
+			return op;
+	return NULL;
+}
+
+/* Copies the descriptor, so that its receive buffer can go back at once. */
+static enum o2ib_reason start_writer(struct o2ib_op *op,
+				     const struct o2ib_desc *desc)
+{
+	struct o2ib_writer *writer = &op->writer;
+	u32 i;
+
+	writer->frags = desc->nr_frags == 1 ? &writer->only_frag :
+			kmalloc_array(desc->nr_frags, sizeof(*writer->frags),
+				      GFP_KERNEL | __GFP_NOWARN);
+	if (!writer->frags)
+		return O2IB_NO_MEMORY;
+
+	for (i = 0; i < desc->nr_frags; i++)
+		writer->frags[i] = o2ib_desc_frag(desc, i);
+	writer->frag = writer->frags;
+	writer->rkey = desc->rkey;
+	writer->left = op->length;
+	writer->sg = op->map.table.sgl;
+	return O2IB_OK;
+}
+
+static enum o2ib_reason handle_put_ack(struct o2ib_conn *conn,
+				       const struct o2ib_msg *msg)
+{
+	struct o2ib_op *op = find_awaiting(conn, msg->cookie, O2IB_OP_PUT_SOURCE);
+
+	if (!op)
+		return O2IB_BAD_COOKIE;
+	if (msg->desc.length > op->length)
+		return O2IB_BAD_DESCRIPTOR;
+
+	op->length = msg->desc.length;
+	op->peer_cookie = msg->sink_cookie;
+	if (start_writer(op, &msg->desc))
+		o2ib_op_settle(op, O2IB_NO_MEMORY);
+	o2ib_conn_move_op(conn, op, O2IB_STEP_WRITE);
+	return O2IB_OK;
+}
+
+static void peer_failed(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	o2ib_log_failure(conn->self.nid, op->peer, o2ib_step_names[op->step],
+			 op->started, O2IB_PEER_FAILED);
+	o2ib_op_settle(op, O2IB_PEER_FAILED);
+}
+
+static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
+				       const struct o2ib_msg *msg)
+{
+	struct o2ib_op *op = find_awaiting(conn, msg->cookie, O2IB_OP_PUT_SOURCE);
+
+	if (!op)
+		return O2IB_BAD_COOKIE;
+	if (msg->status < 0)
+		peer_failed(conn, op);
+	op->length = 0;
+	o2ib_conn_end_op(conn, op, O2IB_OK);
+	return O2IB_OK;
+}
+
+/* The outcome is known, but the pages stay ours until their key is dead. */
+static enum o2ib_reason handle_done(struct o2ib_conn *conn,
+				    const struct o2ib_msg *msg,
+				    enum o2ib_op_kind kind)
+{
+	struct o2ib_op *op = find_awaiting(conn, msg->cookie, kind);
+	bool get = kind == O2IB_OP_GET_SINK;
+
+	if (!op)
+		return O2IB_BAD_COOKIE;
+	if (msg->status > (s32)op->length)
+		return O2IB_BAD_STATUS;
+
+	if (get && msg->status == O2IB_STATUS_NO_MATCH) {
+		o2ib_op_settle(op, O2IB_NO_MATCH);
+	} else if (msg->status < 0 || (!get && msg->status != op->length)) {
+		peer_failed(conn, op);
+	} else {
+		op->length = msg->status;
+		o2ib_op_settle(op, O2IB_OK);
+		o2ib_count(conn, O2IB_STAT_BYTES_RECEIVED, op->length);
+	}
+	o2ib_conn_move_op(conn, op, O2IB_STEP_INVALIDATE);
+	return O2IB_OK;
+}
+
+static enum o2ib_reason dispatch(struct o2ib_delivery *buffer)
+{
+	const struct o2ib_msg *msg = &buffer->msg;
+	struct o2ib_conn *conn = buffer->conn;
+	enum o2ib_reason reason = O2IB_OK;
+
+	switch (msg->type) {
+	case O2IB_IMMEDIATE:
+	case O2IB_PUT_REQ:
+	case O2IB_GET_REQ:
+		list_add_tail(&buffer->entry, &conn->rq.arrivals);
+		o2ib_conn_watch(conn, jiffies + HZ);
+		return O2IB_OK;
+	case O2IB_PUT_ACK:
+		reason = handle_put_ack(conn, msg);
+		break;
+	case O2IB_PUT_NAK:
+		reason = handle_put_nak(conn, msg);
+		break;
+	case O2IB_PUT_DONE:
+		reason = handle_done(conn, msg, O2IB_OP_PUT_SINK);
+		break;
+	case O2IB_GET_DONE:
+		reason = handle_done(conn, msg, O2IB_OP_GET_SINK);
+		break;
+	}
+	if (!reason)
+		o2ib_rq_repost(buffer, false);
+	return reason;
+}
+
+void o2ib_handle_message(struct o2ib_delivery *buffer, u32 size)
+{
+	struct o2ib_conn *conn = buffer->conn;
+	struct o2ib_msg *msg = &buffer->msg;
+	enum o2ib_reason reason;
+
+	o2ib_count(conn, O2IB_STAT_WIRE_RECEIVED, 1);
+	reason = o2ib_decode(buffer->bytes, min_t(u32, size, O2IB_MSG_SIZE), msg);
+	trace_o2ib_wire_receive(conn, msg);
+	if (!reason)
+		reason = o2ib_judge_message(msg, &conn->self, &conn->remote);
+	if (!reason)
+		reason = o2ib_credits_receive(&conn->credits, msg->type,
+					      msg->credits);
+	if (!reason)
+		reason = dispatch(buffer);
+	if (reason)
+		o2ib_conn_close_locked(conn, reason);
+}
+
+/* Moves no bytes: a request gets @status for an answer. */
+static void decline(struct o2ib_delivery *delivery, s32 status)
+{
+	struct o2ib_conn *conn = delivery->conn;
+
+	if (delivery->msg.type == O2IB_IMMEDIATE) {
+		o2ib_rq_repost(delivery, false);
+	} else if (o2ib_conn_is_up(conn)) {
+		delivery->refusal = status;
+		list_add_tail(&delivery->entry, &conn->rq.refusals);
+	}
+}
+
+static void discard_with(struct o2ib_delivery *delivery, s32 status)
+{
+	struct o2ib_conn *conn = delivery->conn;
+	unsigned int scope = o2ib_conn_lock(conn);
+
+	/* An ACK or a GET has nothing to lose. */
+	if (delivery->msg.type != O2IB_IMMEDIATE ||
+	    delivery->msg.hdr->payload_length)
+		o2ib_ni_count(conn->ni, O2IB_STAT_DISCARDED, 1);
+	decline(delivery, status);
+	o2ib_conn_progress(conn);
+	o2ib_conn_unlock(conn, scope);
+	o2ib_conn_put(conn);
+}
+
+void o2ib_discard(struct o2ib_delivery *delivery)
+{
+	discard_with(delivery, delivery->msg.type == O2IB_GET_REQ ?
+			       O2IB_STATUS_NO_MATCH : 0);
+}
+EXPORT_SYMBOL_GPL(o2ib_discard);
+
+/* The buffer outlives the connection, so this works however late it is. */
+static void receive_at_once(struct o2ib_delivery *delivery, struct o2ib_op *op)
+{
+	struct o2ib_conn *conn = delivery->conn;
+
+	if (op->length)
+		WARN_ON_ONCE(copy_to_iter(delivery->bytes + O2IB_PAYLOAD_OFFSET,
+					  op->length, &op->data) != op->length);
+	o2ib_count(conn, O2IB_STAT_BYTES_RECEIVED, op->length);
+	decline(delivery, 0);
+
+	o2ib_op_settle(op, O2IB_OK);
+	if (o2ib_conn_is_up(conn))
+		o2ib_conn_add_op(conn, op, O2IB_STEP_UPCALL);
+	else
+		o2ib_op_finish_later(op, O2IB_OK);
+}
+
+static void receive_by_rdma(struct o2ib_delivery *delivery, struct o2ib_op *op)
+{
+	bool put = op->kind == O2IB_OP_PUT_SINK;
+	struct o2ib_conn *conn = delivery->conn;
+	enum o2ib_reason reason;
+
+	if (!o2ib_conn_is_up(conn)) {
+		o2ib_op_finish_later(op, conn->reason);
+		return;
+	}
+
+	op->peer_cookie = delivery->msg.cookie;
+	o2ib_conn_add_op(conn, op, put ? O2IB_STEP_OFFER : O2IB_STEP_WRITE);
+	reason = op->length ? o2ib_map(conn, op) : O2IB_OK;
+	if (!reason && !put)
+		reason = start_writer(op, &delivery->msg.desc);
+	if (!reason) {
+		o2ib_rq_repost(delivery, put);
+		return;
+	}
+	o2ib_log_failure(conn->self.nid, op->peer, "mapping", op->started, reason);
+	o2ib_conn_end_op(conn, op, reason);
+	decline(delivery, O2IB_STATUS_FAILED);
+}
+
+static void describe_transfer(struct o2ib_op *op, const struct o2ib_msg *msg,
+			      const struct iov_iter *data)
+{
+	bool source = msg->type == O2IB_GET_REQ;
+	u32 offered = le32_to_cpu(source ? msg->hdr->get.sink_length :
+					   msg->hdr->payload_length);
+
+	op->length = min_t(size_t, offered, iov_iter_count(data));
+	op->data = o2ib_iter_slice(data, source ? WRITE : READ, 0, op->length);
+	if (source)
+		op->kind = O2IB_OP_GET_SOURCE;
+	else if (msg->type == O2IB_PUT_REQ && op->length)
+		op->kind = O2IB_OP_PUT_SINK;
+	else
+		op->kind = O2IB_OP_RECEIVE;
+}
+
+int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
+		 void *token)
+{
+	struct o2ib_conn *conn = delivery->conn;
+	struct o2ib_op *op = ERR_PTR(-EINVAL);
+	unsigned int scope;
+
+	if (o2ib_iter_valid(data))
+		op = o2ib_op_create(conn->ni, conn->remote.nid, token);
+	if (IS_ERR(op)) {
+		discard_with(delivery, O2IB_STATUS_FAILED);
+		return PTR_ERR(op);
+	}
+	describe_transfer(op, &delivery->msg, data);
+
+	scope = o2ib_conn_lock(conn);
+	if (op->kind == O2IB_OP_RECEIVE)
+		receive_at_once(delivery, op);
+	else
+		receive_by_rdma(delivery, op);
+	o2ib_conn_progress(conn);
+	o2ib_conn_unlock(conn, scope);
+	o2ib_conn_put(conn);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(o2ib_receive);

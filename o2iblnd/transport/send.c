@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Everything that we put on the wire, and the order that it goes in. */
+#include <linux/module.h>
+
+#include "iter.h"
+#include "transport/conn.h"
+#include "transport/trace.h"
+
+/* The peer keeps this many buffers for NOOPs. */
+#define MAX_NOOPS	2
+
+static void await(struct o2ib_conn *conn, struct o2ib_op *op,
+		  enum o2ib_step step)
+{
+	op->sq_end = conn->sq.next;
+	op->unsent = false;
+	o2ib_conn_move_op(conn, op, step);
+}
+
+static void push_invalidations(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+	bool any = false;
+
+	while ((op = o2ib_first_op(conn, O2IB_STEP_INVALIDATE)) &&
+	       o2ib_sq_room(&conn->sq)) {
+		o2ib_mr_invalidate(conn, op);
+		await(conn, op, O2IB_STEP_COMPLETION);
+		any = true;
+	}
+	/* These need no round trip, so do not let them wait for one. */
+	if (any)
+		o2ib_sq_signal(conn);
+}
+
+/* A refusal is sent from the request's own buffer state, and needs no memory. */
+static void push_refusals(struct o2ib_conn *conn)
+{
+	struct o2ib_delivery *request, *next;
+
+	list_for_each_entry_safe(request, next, &conn->rq.refusals, entry) {
+		struct o2ib_msg msg = {
+			.type = request->msg.type == O2IB_PUT_REQ ?
+				O2IB_PUT_NAK : O2IB_GET_DONE,
+			.cookie = request->msg.cookie,
+			.status = request->refusal,
+		};
+
+		if (!o2ib_sq_ready(conn, 1))
+			return;
+		list_del(&request->entry);
+		o2ib_rq_repost(request, false);
+		o2ib_sq_add_message(conn, &msg, NULL);
+	}
+}
+
+static void push_offers(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+
+	while ((op = o2ib_first_op(conn, O2IB_STEP_OFFER)) &&
+	       o2ib_sq_ready(conn, 2)) {
+		struct o2ib_msg msg = {
+			.type = O2IB_PUT_ACK,
+			.cookie = op->peer_cookie,
+			.sink_cookie = op->cookie,
+			.desc = o2ib_mr_register(conn, op),
+		};
+
+		o2ib_sq_add_message(conn, &msg, NULL);
+		await(conn, op, O2IB_STEP_ANSWER);
+	}
+}
+
+static u8 request_type(const struct o2ib_op *op)
+{
+	if (op->kind == O2IB_OP_SEND)
+		return O2IB_IMMEDIATE;
+	return op->kind == O2IB_OP_PUT_SOURCE ? O2IB_PUT_REQ : O2IB_GET_REQ;
+}
+
+/* Pages are mapped only now, so the credits bound how many are mapped. */
+static void push_request(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = request_type(op),
+		.hdr = &op->hdr,
+		.cookie = op->cookie,
+	};
+	enum o2ib_reason reason;
+
+	if (op->kind == O2IB_OP_SEND) {
+		o2ib_sq_add_message(conn, &msg, &op->data);
+		await(conn, op, O2IB_STEP_COMPLETION);
+		return;
+	}
+
+	reason = o2ib_map(conn, op);
+	if (reason) {
+		o2ib_log_failure(conn->self.nid, op->peer, "mapping",
+				 op->started, reason);
+		o2ib_conn_end_op(conn, op, reason);
+		return;
+	}
+	if (op->kind == O2IB_OP_GET_SINK)
+		msg.desc = o2ib_mr_register(conn, op);
+	o2ib_sq_add_message(conn, &msg, NULL);
+	await(conn, op, O2IB_STEP_ANSWER);
+}
+
+static void push_requests(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+
+	while ((op = o2ib_first_op(conn, O2IB_STEP_CREDIT)) &&
+	       o2ib_credits_allow(&conn->credits, request_type(op))) {
+		conn->stalled = false;
+		if (!o2ib_sq_ready(conn, op->kind == O2IB_OP_GET_SINK ? 2 : 1))
+			return;
+		push_request(conn, op);
+	}
+
+	if (op && !conn->stalled) {
+		o2ib_count(conn, O2IB_STAT_CREDIT_STALLS, 1);
+		trace_o2ib_credit_stall(conn,
+					conn->credits.send ? "reserved" : "send",
+					conn->nr_ops[O2IB_STEP_CREDIT]);
+	}
+	conn->stalled = op;
+}
+
+/* One write: as much of the sink's current fragment as the gather list takes. */
+static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
+{
+	struct ib_rdma_wr *wr = &o2ib_sq_add(conn, IB_WR_RDMA_WRITE)->rdma;
+	struct o2ib_frag *frag = writer->frag;
+
+	wr->rkey = writer->rkey;
+	wr->remote_addr = frag->addr;
+	while (writer->left && frag->length && wr->wr.num_sge < conn->sq.max_sges) {
+		u32 length = min3(writer->left, frag->length,
+				  sg_dma_len(writer->sg) - writer->sg_offset);
+
+		o2ib_sq_add_sge(conn, sg_dma_address(writer->sg) +
+				      writer->sg_offset, length);
+		writer->left -= length;
+		frag->addr += length;
+		frag->length -= length;
+		writer->sg_offset += length;
+		if (writer->sg_offset == sg_dma_len(writer->sg)) {
+			writer->sg = sg_next(writer->sg);
+			writer->sg_offset = 0;
+		}
+	}
+	if (!frag->length)
+		writer->frag++;
+
+	/* siw lets TCP read unsignalled pages even after later completions. */
+	if (conn->iwarp)
+		o2ib_sq_signal(conn);
+}
+
+/* A transfer may be longer than the queue: it goes on as slots come free. */
+static void push_writes(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+
+	while ((op = o2ib_first_op(conn, O2IB_STEP_WRITE))) {
+		struct o2ib_msg msg = {
+			.type = op->kind == O2IB_OP_PUT_SOURCE ?
+				O2IB_PUT_DONE : O2IB_GET_DONE,
+			.cookie = op->peer_cookie,
+			.status = op->reason ? O2IB_STATUS_FAILED : op->length,
+		};
+
+		while (op->writer.left && o2ib_sq_room(&conn->sq))
+			add_write(conn, &op->writer);
+		if (op->writer.left || !o2ib_sq_ready(conn, 1))
+			return;
+
+		o2ib_sq_add_message(conn, &msg, NULL);
+		/* Its pages should not wait for the next long transfer. */
+		if (op->length >= SZ_64K)
+			o2ib_sq_signal(conn);
+		await(conn, op, O2IB_STEP_COMPLETION);
+	}
+}
+
+/* While upcalls run, one of them is likely to send what can carry the credits. */
+static void push_noop(struct o2ib_conn *conn)
+{
+	struct o2ib_msg msg = { .type = O2IB_NOOP };
+
+	if (!o2ib_credits_overdue(&conn->credits) && !conn->keepalive_due)
+		return;
+	if (conn->upcaller || conn->sq.noops >= MAX_NOOPS ||
+	    !o2ib_sq_ready(conn, 1))
+		return;
+	o2ib_sq_add_message(conn, &msg, NULL);
+	o2ib_count(conn, O2IB_STAT_NOOPS_SENT, 1);
+}
+
+/*
+ * Posts all that can go. Each kind has its own queue, so no answer waits behind
+ * a request that lacks a credit. Writes come late, as they can fill the queue.
+ */
+void o2ib_push(struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!o2ib_conn_is_up(conn))
+		return;
+
+	push_invalidations(conn);
+	push_refusals(conn);
+	push_offers(conn);
+	push_requests(conn);
+	push_writes(conn);
+	push_noop(conn);
+	o2ib_sq_post(conn);
+}
+
+bool o2ib_is_direct_get(const struct o2ib_message *message)
+{
+	const struct o2ib_hdr *hdr = &message->hdr;
+
+	return le32_to_cpu(hdr->type) == O2IB_HDR_GET && message->full_reply &&
+	       le32_to_cpu(hdr->get.sink_length) > O2IB_MAX_IMMEDIATE &&
+	       le32_to_cpu(hdr->get.sink_length) <= O2IB_MTU &&
+	       le64_to_cpu(hdr->dst_nid) == message->peer;
+}
+EXPORT_SYMBOL_GPL(o2ib_is_direct_get);
+
+int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message)
+{
+	const struct o2ib_hdr *hdr = &message->hdr;
+	bool direct = o2ib_is_direct_get(message);
+	u32 length = le32_to_cpu(direct ? hdr->get.sink_length :
+					  hdr->payload_length);
+	struct o2ib_op *op;
+
+	if (!o2ib_hdr_valid(hdr) || o2ib_nid_net(message->peer) != ni->net)
+		return -EINVAL;
+	if (length && (iov_iter_count(&message->data) < length ||
+		       !o2ib_iter_valid(&message->data)))
+		return -EINVAL;
+
+	op = o2ib_op_create(ni, message->peer, message->token);
+	if (IS_ERR(op))
+		return PTR_ERR(op);
+
+	if (direct)
+		op->kind = O2IB_OP_GET_SINK;
+	else if (length > O2IB_MAX_IMMEDIATE)
+		op->kind = O2IB_OP_PUT_SOURCE;
+	else
+		op->kind = O2IB_OP_SEND;
+	op->reply_token = message->reply_token;
+	op->hdr = *hdr;
+	op->data = o2ib_iter_slice(&message->data, direct ? READ : WRITE, 0,
+				   length);
+	op->length = length;
+	op->unsent = true;
+	o2ib_peer_submit(op);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(o2ib_send);

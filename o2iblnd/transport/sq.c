@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The send queue. Requests are gathered into a chain and posted together, the
+ * last one signalled. Hardware frees a slot only when a later signalled request
+ * has been polled, so we count slots the same way.
+ *
+ * No request points to a message's own memory, so a failed or partial post
+ * leaves nothing dangling.
+ */
+#include "transport/conn.h"
+#include "transport/trace.h"
+
+/* The CPU owns a free buffer; the device owns a busy one unless it is inline. */
+struct send_buffer {
+	struct list_head entry;
+	void *bytes;
+	u64 dma;
+	u32 sq_end;
+	u32 dma_length;
+	bool noop;
+};
+
+static bool add_buffer(struct o2ib_conn *conn)
+{
+	struct ib_device *device = conn->pd->device;
+	struct send_buffer *buffer;
+
+	buffer = kzalloc(sizeof(*buffer), GFP_KERNEL | __GFP_NOWARN);
+	if (!buffer)
+		return false;
+	buffer->bytes = kmalloc(O2IB_MSG_SIZE, GFP_KERNEL | __GFP_NOWARN);
+	if (!buffer->bytes)
+		goto fail;
+	buffer->dma = ib_dma_map_single(device, buffer->bytes, O2IB_MSG_SIZE,
+					DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(device, buffer->dma))
+		goto fail;
+
+	ib_dma_sync_single_for_cpu(device, buffer->dma, O2IB_MSG_SIZE,
+				   DMA_TO_DEVICE);
+	list_add(&buffer->entry, &conn->sq.free_buffers);
+	return true;
+fail:
+	kfree(buffer->bytes);
+	kfree(buffer);
+	return false;
+}
+
+static void free_buffers(struct o2ib_conn *conn, bool keep_one)
+{
+	struct list_head *list = &conn->sq.free_buffers;
+	struct send_buffer *buffer, *next;
+
+	list_for_each_entry_safe(buffer, next, list, entry) {
+		if (keep_one && list_is_singular(list))
+			break;
+		list_del(&buffer->entry);
+		ib_dma_unmap_single(conn->pd->device, buffer->dma,
+				    O2IB_MSG_SIZE, DMA_TO_DEVICE);
+		kfree(buffer->bytes);
+		kfree(buffer);
+	}
+}
+
+/* With one buffer kept, credits and answers never depend on an allocation. */
+void o2ib_sq_trim(struct o2ib_conn *conn)
+{
+	free_buffers(conn, true);
+}
+
+static void reclaim_buffers(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+	struct send_buffer *buffer, *next;
+
+	list_for_each_entry_safe(buffer, next, &sq->busy_buffers, entry) {
+		if (!o2ib_sq_completed(sq, buffer->sq_end))
+			break;
+		if (buffer->dma_length)
+			ib_dma_sync_single_for_cpu(conn->pd->device, buffer->dma,
+						   buffer->dma_length,
+						   DMA_TO_DEVICE);
+		sq->noops -= buffer->noop;
+		list_move(&buffer->entry, &sq->free_buffers);
+	}
+}
+
+static void end_completed_ops(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+
+	while ((op = o2ib_first_op(conn, O2IB_STEP_COMPLETION)) &&
+	       o2ib_sq_completed(&conn->sq, op->sq_end)) {
+		if (!o2ib_op_is_sink(op) && !op->reason)
+			o2ib_count(conn, O2IB_STAT_BYTES_SENT, op->length);
+		o2ib_conn_end_op(conn, op, O2IB_OK);
+	}
+}
+
+static void unsignalled_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_conn *conn = cq->cq_context;
+
+	if (wc->status != IB_WC_SUCCESS) {
+		conn->sq.failed = true;
+		o2ib_qp_failed(conn, wc);
+	}
+}
+
+static void signalled_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_conn *conn = cq->cq_context;
+	u32 done;
+
+	unsignalled_done(cq, wc);
+	/* After an error, order is not to be trusted. */
+	if (!kfifo_get(&conn->sq.signals, &done) || conn->sq.failed)
+		return;
+
+	conn->sq.done = done;
+	reclaim_buffers(conn);
+	end_completed_ops(conn);
+}
+
+int o2ib_sq_create(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+
+	sq->signalled.done = signalled_done;
+	sq->unsignalled.done = unsignalled_done;
+	sq->wrs = kcalloc(O2IB_CHAIN_WRS, sizeof(*sq->wrs), GFP_KERNEL);
+	sq->sges = kcalloc(O2IB_CHAIN_SGES, sizeof(*sq->sges), GFP_KERNEL);
+	if (!sq->wrs || !sq->sges || !add_buffer(conn))
+		return -ENOMEM;
+	return kfifo_alloc(&sq->signals, sq->depth, GFP_KERNEL);
+}
+
+void o2ib_sq_free(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+
+	list_splice_init(&sq->busy_buffers, &sq->free_buffers);
+	free_buffers(conn, false);
+	kfifo_free(&sq->signals);
+	kfree(sq->wrs);
+	kfree(sq->sges);
+}
+
+/*
+ * Is there room for @nr_wrs requests, one of them a message? If not, some
+ * request is in flight, and its completion will bring the caller back.
+ */
+bool o2ib_sq_ready(struct o2ib_conn *conn, unsigned int nr_wrs)
+{
+	return o2ib_conn_is_up(conn) && o2ib_sq_room(&conn->sq) >= nr_wrs &&
+	       (!list_empty(&conn->sq.free_buffers) || add_buffer(conn));
+}
+
+static struct ib_send_wr *last_wr(struct o2ib_sq *sq)
+{
+	return &sq->wrs[sq->nr_wrs - 1].send;
+}
+
+/* Appends a request, with space after it for sq->max_sges gather entries. */
+union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
+{
+	struct o2ib_sq *sq = &conn->sq;
+	union o2ib_wr *wr;
+
+	if (sq->nr_wrs == O2IB_CHAIN_WRS ||
+	    sq->nr_sges + sq->max_sges > O2IB_CHAIN_SGES)
+		o2ib_sq_post(conn);
+
+	wr = &sq->wrs[sq->nr_wrs];
+	memset(wr, 0, sizeof(*wr));
+	wr->send.opcode = opcode;
+	wr->send.wr_cqe = &sq->unsignalled;
+	wr->send.sg_list = &sq->sges[sq->nr_sges];
+	if (sq->nr_wrs)
+		last_wr(sq)->next = &wr->send;
+	sq->nr_wrs++;
+	sq->next++;
+	return wr;
+}
+
+void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length)
+{
+	struct o2ib_sq *sq = &conn->sq;
+
+	sq->sges[sq->nr_sges++] = (struct ib_sge) {
+		.addr = addr,
+		.length = length,
+		.lkey = conn->pd->local_dma_lkey,
+	};
+	last_wr(sq)->num_sge++;
+}
+
+/* Asks for a completion of the request just added. */
+void o2ib_sq_signal(struct o2ib_conn *conn)
+{
+	struct ib_send_wr *wr = last_wr(&conn->sq);
+
+	wr->send_flags |= IB_SEND_SIGNALED;
+	wr->wr_cqe = &conn->sq.signalled;
+}
+
+static u32 fill_buffer(struct o2ib_conn *conn, void *bytes, struct o2ib_msg *msg,
+		       const struct iov_iter *payload)
+{
+	u32 length;
+
+	msg->src = conn->self;
+	msg->dst = conn->remote;
+	msg->credits = o2ib_credits_spend(&conn->credits, msg->type);
+	length = o2ib_encode(msg, bytes);
+	if (length > O2IB_PAYLOAD_OFFSET && payload) {
+		struct iov_iter from = *payload;
+
+		/* Memory of our own kernel, whose length was checked. */
+		WARN_ON_ONCE(!copy_from_iter_full(bytes + O2IB_PAYLOAD_OFFSET,
+						  length - O2IB_PAYLOAD_OFFSET,
+						  &from));
+	}
+	if (o2ib_param(cksum))
+		o2ib_add_checksum(bytes, length);
+	return length;
+}
+
+/* Addresses @msg, pays for it and appends it. o2ib_sq_ready() has said yes. */
+void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
+			 const struct iov_iter *payload)
+{
+	union o2ib_wr *wr = o2ib_sq_add(conn, IB_WR_SEND);
+	struct o2ib_sq *sq = &conn->sq;
+	struct send_buffer *buffer;
+	u32 length;
+
+	buffer = list_first_entry(&sq->free_buffers, struct send_buffer, entry);
+	length = fill_buffer(conn, buffer->bytes, msg, payload);
+	if (length <= sq->max_inline) {
+		buffer->dma_length = 0;
+		wr->send.send_flags |= IB_SEND_INLINE;
+		o2ib_sq_add_sge(conn, (uintptr_t)buffer->bytes, length);
+	} else {
+		buffer->dma_length = length;
+		ib_dma_sync_single_for_device(conn->pd->device, buffer->dma,
+					      length, DMA_TO_DEVICE);
+		o2ib_sq_add_sge(conn, buffer->dma, length);
+		/* siw would go on reading a whole page that is unsignalled. */
+		if (conn->iwarp)
+			o2ib_sq_signal(conn);
+	}
+
+	buffer->sq_end = sq->next;
+	buffer->noop = msg->type == O2IB_NOOP;
+	sq->noops += buffer->noop;
+	list_move_tail(&buffer->entry, &sq->busy_buffers);
+
+	conn->last_sent = jiffies;
+	conn->keepalive_due = false;
+	o2ib_count(conn, O2IB_STAT_WIRE_SENT, 1);
+	trace_o2ib_wire_send(conn, msg);
+}
+
+static int post_chain(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+	const struct ib_send_wr *wr = &sq->wrs[0].send, *refused = wr;
+	u32 end = sq->next - sq->nr_wrs;
+	int err;
+
+	o2ib_sq_signal(conn);
+	o2ib_count(conn, O2IB_STAT_POSTS, 1);
+	o2ib_count(conn, O2IB_STAT_WORK_REQUESTS, sq->nr_wrs);
+	trace_o2ib_post(conn, "send", sq->nr_wrs);
+	err = ib_post_send(conn->qp, wr, &refused);
+
+	/* Those ahead of a refused request were queued, and will complete. */
+	for (; wr != (err ? refused : NULL); wr = wr->next) {
+		end++;
+		if (wr->send_flags & IB_SEND_SIGNALED)
+			kfifo_put(&sq->signals, end);
+	}
+	return err;
+}
+
+/* Receive buffers go first, since the chain's credits promise them. */
+void o2ib_sq_post(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+
+	if (o2ib_conn_is_up(conn) &&
+	    (o2ib_rq_post(conn) || (sq->nr_wrs && post_chain(conn))))
+		o2ib_conn_close_locked(conn, conn->iwarp ? O2IB_BROKEN :
+							   O2IB_DEVICE_ERROR);
+	sq->nr_wrs = 0;
+	sq->nr_sges = 0;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's one timer. It ends a slow handshake, enforces the deadline of
+ * every message, sends keepalives, stands in for a worker whose upcall blocks,
+ * and frees the spare buffers of an idle connection.
+ */
+#include "transport/conn.h"
+
+#define IDLE_AFTER	(10 * HZ)
+/* How soon an idle connection notices that "keepalive" has changed. */
+#define IDLE_INTERVAL	(30 * HZ)
+
+static void check_at(struct o2ib_conn *conn, unsigned long when)
+{
+	conn->next_check = when;
+	mod_delayed_work(o2ib_control_wq, &conn->watchdog,
+			 max_t(long, when - jiffies, 0));
+}
+
+/* The upper layer is using the connection, for something due by @deadline. */
+void o2ib_conn_watch(struct o2ib_conn *conn, unsigned long deadline)
+{
+	unsigned long when = jiffies + o2ib_step_towards(deadline);
+
+	conn->last_used = jiffies;
+	if (time_before(when, conn->next_check))
+		check_at(conn, when);
+}
+
+static enum o2ib_reason why_late(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	if (op->step == O2IB_STEP_CREDIT && conn->stalled)
+		return O2IB_CREDIT_TIMEOUT;
+	if (op->step == O2IB_STEP_ANSWER &&
+	    o2ib_sq_completed(&conn->sq, op->sq_end))
+		return O2IB_ANSWER_TIMEOUT;
+	return O2IB_SEND_TIMEOUT;
+}
+
+static void abort_op(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	o2ib_op_settle(op, why_late(conn, op));
+	/* An IMMEDIATE was copied, and a queued request has exposed nothing. */
+	if (op->step == O2IB_STEP_CREDIT || op->kind == O2IB_OP_SEND) {
+		o2ib_conn_remove_op(conn, op);
+		o2ib_op_finish_later(op, op->reason);
+	} else {
+		o2ib_conn_close_locked(conn, O2IB_ABORTED);
+	}
+}
+
+static struct o2ib_op *find_token(struct o2ib_conn *conn, void *token)
+{
+	struct o2ib_op *op;
+	int step;
+
+	for (step = 0; step < O2IB_STEP_UPCALL; step++)
+		list_for_each_entry(op, &conn->ops[step], entry)
+			if (op->token == token)
+				return op;
+	return NULL;
+}
+
+/* False if the message is not on this connection. */
+bool o2ib_conn_abort(struct o2ib_conn *conn, void *token)
+{
+	unsigned int scope = o2ib_conn_lock(conn);
+	struct o2ib_op *op = find_token(conn, token);
+
+	if (op && o2ib_conn_is_up(conn))
+		abort_op(conn, op);
+	o2ib_conn_unlock(conn, scope);
+	return op;
+}
+
+static struct o2ib_op *most_urgent_op(struct o2ib_conn *conn)
+{
+	struct o2ib_op *urgent = NULL, *op;
+	int step;
+
+	for (step = 0; step < O2IB_STEP_UPCALL; step++)
+		list_for_each_entry(op, &conn->ops[step], entry)
+			if (!urgent || time_before(op->deadline, urgent->deadline))
+				urgent = op;
+	return urgent;
+}
+
+/* A message must not be judged late because our own worker is held up. */
+static void stand_in_for_worker(struct o2ib_conn *conn)
+{
+	struct task_struct *upcaller = conn->upcaller;
+	bool more = o2ib_qp_poll(conn);
+	struct o2ib_op *op;
+
+	conn->upcaller = NULL;
+	o2ib_push(conn);
+	conn->upcaller = upcaller;
+
+	while (upcaller && (op = o2ib_first_op(conn, O2IB_STEP_UPCALL))) {
+		o2ib_conn_remove_op(conn, op);
+		o2ib_op_finish_later(op, op->reason);
+	}
+	if (more || conn->nr_ops[O2IB_STEP_UPCALL] ||
+	    !list_empty(&conn->rq.arrivals))
+		o2ib_conn_kick(conn);
+}
+
+/* Returns how long until the next look. */
+static unsigned long check_established(struct o2ib_conn *conn)
+{
+	long keepalive = (long)o2ib_param(keepalive) * HZ;
+	long until_keepalive = conn->last_sent + keepalive - jiffies;
+	struct o2ib_op *urgent;
+
+	if (keepalive > 0 && until_keepalive <= 0) {
+		conn->keepalive_due = true;
+		until_keepalive = keepalive;
+	}
+	stand_in_for_worker(conn);
+
+	urgent = most_urgent_op(conn);
+	if (urgent && time_after_eq(jiffies, urgent->deadline))
+		o2ib_conn_close_locked(conn, why_late(conn, urgent));
+	if (urgent)
+		return o2ib_step_towards(urgent->deadline);
+	if (!o2ib_conn_is_up(conn) || conn->upcaller ||
+	    time_before(jiffies, conn->last_used + IDLE_AFTER))
+		return HZ;
+
+	o2ib_sq_trim(conn);
+	o2ib_mr_trim(conn);
+	return keepalive > 0 ? min_t(long, until_keepalive, IDLE_INTERVAL) :
+			       IDLE_INTERVAL;
+}
+
+static unsigned long check_handshake(struct o2ib_conn *conn)
+{
+	if (time_after_eq(jiffies, conn->handshake_deadline))
+		o2ib_cm_input(conn, O2IB_ON_DEADLINE, NULL);
+	return o2ib_step_towards(conn->handshake_deadline);
+}
+
+void o2ib_conn_watchdog(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn,
+					      watchdog.work);
+	unsigned int scope = o2ib_conn_lock(conn);
+	unsigned long delay = o2ib_conn_is_up(conn) ? check_established(conn) :
+						      check_handshake(conn);
+
+	if (conn->state != O2IB_CLOSING)
+		check_at(conn, jiffies + delay);
+	o2ib_conn_unlock(conn, scope);
+}
