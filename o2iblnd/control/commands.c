@@ -1,0 +1,446 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What sysfs and /dev/o2iblnd can be told to do. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/ctype.h>
+#include <linux/nsproxy.h>
+#include <o2iblnd/o2iblnd.h>
+
+#include "control/internal.h"
+#include "portals/nets.h"
+
+#define SPACE		" \t\r\n\v\f"
+#define MAX_NETWORKS	64
+#define MAX_PING_NIDS	48
+
+/* "o2ib0(eth0),o2ib1(eth1) tos=32 wait" */
+struct net_request {
+	struct o2ib_network networks[MAX_NETWORKS];
+	unsigned int count;
+	struct o2ib_wishes wishes;
+	bool wait;
+};
+
+static DEFINE_MUTEX(nets_lock);		/* one addition or deletion at a time */
+static DEFINE_SPINLOCK(tune_lock);
+static DEFINE_SPINLOCK(refused_lock);
+static struct o2ib_refused_net last_refused;
+
+static __printf(3, 0) void answer_list(struct o2ib_answer *answer, const char *key,
+				       const char *format, va_list *args)
+{
+	struct va_format words = { format, args };
+
+	if (answer)
+		answer->length += scnprintf(answer->text + answer->length,
+					    sizeof(answer->text) - answer->length,
+					    "%s %pV\n", key, &words);
+	else if (!strcmp(key, "error"))
+		pr_err("%pV\n", &words);
+	else
+		pr_notice("%pV\n", &words);
+}
+
+void o2ib_answer(struct o2ib_answer *answer, const char *key, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	answer_list(answer, key, format, &args);
+	va_end(args);
+}
+
+int o2ib_refuse(struct o2ib_answer *answer, int error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	answer_list(answer, "error", format, &args);
+	va_end(args);
+	return error;
+}
+
+/* Returns "" at the end, and leaves @text at an empty string, never NULL. */
+char *o2ib_next_word(char **text)
+{
+	char *word = *text + strspn(*text, SPACE);
+
+	*text = word + strcspn(word, SPACE);
+	if (**text)
+		*(*text)++ = '\0';
+	return word;
+}
+
+static int parse_wish(struct o2ib_wishes *wishes, enum o2ib_tunable which,
+		      char *text, struct o2ib_answer *answer)
+{
+	const struct o2ib_range *range = &o2ib_tunable_ranges[which];
+	struct o2ib_remark remark;
+	long long value;
+
+	text = strim(text);
+	if (kstrtoll(text, 0, &value))
+		return o2ib_refuse(answer, -EINVAL, "%s=%.32s is not a number",
+				   range->name, text);
+	if (!o2ib_range_check(range, value, &remark))
+		return o2ib_refuse(answer, -ERANGE, "%s", remark.s);
+	if (wishes->given[which] && wishes->value[which] != value)
+		return o2ib_refuse(answer, -EINVAL, "%s is given twice", range->name);
+	wishes->given[which] = true;
+	wishes->value[which] = value;
+	return 0;
+}
+
+static int parse_setting(struct net_request *request, char *word,
+			 struct o2ib_answer *answer)
+{
+	const char *name = strsep(&word, "=");
+	int i;
+
+	if (!word && !strcasecmp(name, "wait")) {
+		request->wait = true;
+		return 0;
+	}
+	for (i = 0; word && i < O2IB_TUNABLES; i++)
+		if (!strcasecmp(name, o2ib_tunable_ranges[i].name))
+			return parse_wish(&request->wishes, i, word, answer);
+	return o2ib_refuse(answer, -EINVAL, "%.32s is no setting of a net", name);
+}
+
+/* The settings start at the first word, outside brackets, that is no net. */
+static char *cut_off_settings(char *text)
+{
+	bool bracketed = false;
+	char *at;
+
+	for (at = skip_spaces(text); *at; at++) {
+		if (*at == '(' || *at == ')')
+			bracketed = *at == '(';
+		if (!bracketed && isspace(*at) && isalpha(at[1]) &&
+		    strncasecmp(at + 1, "o2ib", 4)) {
+			*at = '\0';
+			return at + 1;
+		}
+	}
+	return at;
+}
+
+static int parse_request(struct net_request *request, char *text,
+			 struct o2ib_answer *answer)
+{
+	char *settings = cut_off_settings(text), *word;
+	const char *wrong;
+	int error = 0;
+
+	wrong = o2ib_parse_networks(text, request->networks, MAX_NETWORKS,
+				    &request->count);
+	if (wrong)
+		return o2ib_refuse(answer, -EINVAL, "\"%.64s\": %s", strim(text), wrong);
+	if (!request->count)
+		return o2ib_refuse(answer, -EINVAL, "name a net, as in o2ib0(ib0)");
+	while (!error && *(word = o2ib_next_word(&settings)))
+		error = parse_setting(request, word, answer);
+	return error;
+}
+
+static int with_request(int (*act)(struct net_request *, struct o2ib_answer *),
+			char *text, bool wait, struct o2ib_answer *answer)
+{
+	struct net_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
+	int error;
+
+	if (!request)
+		return -ENOMEM;
+	request->wait = wait;
+	error = parse_request(request, text, answer);
+	if (!error) {
+		mutex_lock(&nets_lock);
+		error = act(request, answer);
+		mutex_unlock(&nets_lock);
+	}
+	kfree(request);
+	return error;
+}
+
+static struct o2ib_tunables grant(const struct o2ib_wishes *wishes,
+				  const struct o2ib_tunables *otherwise,
+				  struct o2ib_answer *answer)
+{
+	struct o2ib_lnet_params lnet;
+	struct o2ib_remark remark;
+	int values[O2IB_TUNABLES], i;
+
+	o2ib_get_lnet_params(&lnet);
+	o2ib_tunables_to_values(otherwise, values);
+	o2ib_wishes_grant(wishes, lnet.credits, values);
+	for (i = 0; i < O2IB_TUNABLES; i++)
+		if (o2ib_wish_adjusted(wishes, values, i, &remark))
+			o2ib_answer(answer, "notice", "%s", remark.s);
+	return o2ib_tunables_from_values(values);
+}
+
+/* A net that failed to start leaves nothing else behind to be diagnosed. */
+static void note_addition(const struct o2ib_network *network, int error)
+{
+	struct o2ib_refused_net refused = {};
+	enum o2ib_link link;
+
+	for (link = O2IB_LINK_NO_INTERFACE; link < O2IB_LINK_STOPPING; link++)
+		if (error == o2ib_link_states[link].error && error != -EEXIST)
+			refused = (struct o2ib_refused_net) { *network, link };
+	spin_lock(&refused_lock);
+	last_refused = refused;
+	spin_unlock(&refused_lock);
+}
+
+bool o2ib_last_refused_net(struct o2ib_refused_net *refused)
+{
+	spin_lock(&refused_lock);
+	*refused = last_refused;
+	spin_unlock(&refused_lock);
+	return refused->network.net;
+}
+
+static int add_nets(struct net_request *request, struct o2ib_answer *answer)
+{
+	struct o2ib_ni_config config = {
+		.netns = current->nsproxy->net_ns,
+		.tunables = grant(&request->wishes, &o2ib_params.tunables, answer),
+		.wait = request->wait,
+	};
+	struct o2ib_network *network;
+	struct o2ib_why why = {};
+	int error = 0;
+
+	for (network = request->networks;
+	     network < request->networks + request->count; network++) {
+		if (!*network->ifname)
+			strscpy(network->ifname, o2ib_params.ipif_name, O2IB_IFNAME_SIZE);
+		config.net = network->net;
+		config.ifname = network->ifname;
+		error = o2ib_net_add(&config, &why);
+		note_addition(network, error);
+		if (error)
+			break;
+	}
+	if (!error)
+		return 0;
+
+	while (network-- > request->networks)
+		o2ib_net_del(network->net, network->ifname);
+	return o2ib_refuse(answer, error, "%s", why.s);
+}
+
+int o2ib_do_add_net(char *text, struct o2ib_answer *answer)
+{
+	return with_request(add_nets, text, false, answer);
+}
+
+int o2ib_add_networks(const char *text)
+{
+	char *copy;
+	int error;
+
+	if (!*skip_spaces(text))
+		return 0;
+	copy = kstrdup(text, GFP_KERNEL);
+	if (!copy)
+		return -ENOMEM;
+	error = with_request(add_nets, copy, true, NULL);
+	kfree(copy);
+	return error ? o2ib_refuse(NULL, error, "networks=%.128s is refused", text) : 0;
+}
+
+static bool is_named(const struct o2ib_ni *ni, const struct o2ib_network *network)
+{
+	return ni->net == network->net &&
+	       (!*network->ifname || !strcmp(ni->ifname, network->ifname));
+}
+
+static int check_ours(const struct o2ib_ni *ni, struct o2ib_answer *answer)
+{
+	if (!strcmp(ni->upcalls->name, "portals"))
+		return 0;
+	return o2ib_refuse(answer, -EBUSY, "%s(%s) belongs to %s, and is managed there",
+			   o2ib_net_name(ni->net).s, ni->ifname, ni->upcalls->name);
+}
+
+static int check_network(const struct o2ib_network *network, struct o2ib_answer *answer)
+{
+	struct o2ib_ni *ni;
+	bool found = false;
+	int error = 0;
+
+	mutex_lock(&o2ib_nis_lock);
+	list_for_each_entry(ni, &o2ib_nis, entry) {
+		if (!error && is_named(ni, network)) {
+			found = true;
+			error = check_ours(ni, answer);
+		}
+	}
+	mutex_unlock(&o2ib_nis_lock);
+	if (found)
+		return error;
+	return o2ib_refuse(answer, -ENOENT, "there is no net %s%s%s",
+			   o2ib_net_name(network->net).s,
+			   *network->ifname ? " on " : "", network->ifname);
+}
+
+static int check_networks(const struct net_request *request, struct o2ib_answer *answer)
+{
+	unsigned int i;
+	int error = 0;
+
+	for (i = 0; !error && i < request->count; i++)
+		error = check_network(&request->networks[i], answer);
+	return error;
+}
+
+static int del_nets(struct net_request *request, struct o2ib_answer *answer)
+{
+	int error = check_networks(request, answer);
+	unsigned int i;
+
+	if (!error && (request->wait || memchr_inv(request->wishes.given, 0,
+						   sizeof(request->wishes.given))))
+		error = o2ib_refuse(answer, -EINVAL, "deleting a net takes no settings");
+
+	for (i = 0; !error && i < request->count; i++) {
+		const struct o2ib_network *network = &request->networks[i];
+
+		o2ib_net_del(network->net, *network->ifname ? network->ifname : NULL);
+	}
+	return error;
+}
+
+int o2ib_do_del_net(char *text, struct o2ib_answer *answer)
+{
+	return with_request(del_nets, text, false, answer);
+}
+
+static int tune(struct o2ib_ni *ni, const struct o2ib_wishes *wishes,
+		struct o2ib_answer *answer)
+{
+	struct o2ib_tunables tunables;
+	struct o2ib_why why;
+	int error = check_ours(ni, answer);
+
+	if (error)
+		return error;
+	spin_lock(&tune_lock);
+	tunables = grant(wishes, &ni->tunables, answer);
+	error = o2ib_ni_retune(ni, &tunables, &why);
+	spin_unlock(&tune_lock);
+	return error ? o2ib_refuse(answer, error, "%s", why.s) : 0;
+}
+
+int o2ib_tune_one(struct o2ib_ni *ni, enum o2ib_tunable which, char *text)
+{
+	struct o2ib_wishes wishes = {};
+
+	return parse_wish(&wishes, which, text, NULL) ?: tune(ni, &wishes, NULL);
+}
+
+static int tune_nets(struct net_request *request, struct o2ib_answer *answer)
+{
+	const struct o2ib_wishes *wishes = &request->wishes;
+	int error = check_networks(request, answer);
+	struct o2ib_ni *ni;
+	unsigned int i;
+
+	if (!error && (wishes->given[O2IB_PEER_CREDITS] ||
+		       wishes->given[O2IB_PEER_CREDITS_HIW]))
+		error = o2ib_refuse(answer, -EROFS, "a net's credits are set only when it is added");
+
+	mutex_lock(&o2ib_nis_lock);
+	list_for_each_entry(ni, &o2ib_nis, entry)
+		for (i = 0; !error && i < request->count; i++)
+			if (is_named(ni, &request->networks[i]))
+				error = tune(ni, wishes, answer);
+	mutex_unlock(&o2ib_nis_lock);
+	return error;
+}
+
+int o2ib_do_tune_net(char *text, struct o2ib_answer *answer)
+{
+	return with_request(tune_nets, text, false, answer);
+}
+
+static int parse_nid(char *text, u64 *nid, struct o2ib_answer *answer)
+{
+	const char *wrong = o2ib_parse_nid(text, nid);
+
+	return wrong ? o2ib_refuse(answer, -EINVAL, "\"%.64s\": %s", strim(text), wrong) : 0;
+}
+
+int o2ib_do_disconnect(char *text, struct o2ib_answer *answer)
+{
+	u64 nid = O2IB_NID_ANY;
+	struct o2ib_ni *ni;
+	bool found = false;
+
+	if (strcasecmp(strim(text), "all") && parse_nid(text, &nid, answer))
+		return -EINVAL;
+
+	mutex_lock(&o2ib_nis_lock);
+	list_for_each_entry(ni, &o2ib_nis, entry)
+		found |= !o2ib_disconnect(ni, nid);
+	mutex_unlock(&o2ib_nis_lock);
+
+	if (found || nid == O2IB_NID_ANY)
+		return 0;
+	return o2ib_refuse(answer, -ENOENT, "%s is not a peer", o2ib_nid_name(nid).s);
+}
+
+int o2ib_do_reset_stats(char *text, struct o2ib_answer *answer)
+{
+	if (strcmp(strim(text), "1"))
+		return o2ib_refuse(answer, -EINVAL, "reset_stats takes 1");
+	o2ib_reset_stats();
+	o2ib_history_reset_counts();
+	return 0;
+}
+
+int o2ib_do_set(char *text, struct o2ib_answer *answer)
+{
+	const char *name = o2ib_next_word(&text);
+
+	return o2ib_params_set(name, text, answer);
+}
+
+static int ping_failed(int error, const struct o2ib_result *result,
+		       struct o2ib_answer *answer)
+{
+	static const char *const blames[] = { "none", "local", "remote", "network" };
+	enum o2ib_reason reason;
+
+	for (reason = O2IB_OK; reason < O2IB_REASONS; reason++)
+		if (result->cause == o2ib_reasons[reason].text)
+			o2ib_answer(answer, "reason", "%s", o2ib_reasons[reason].name);
+	o2ib_answer(answer, "blame", "%s", blames[result->blame]);
+	return result->cause ? o2ib_refuse(answer, error, "%s", result->cause) : error;
+}
+
+int o2ib_do_ping(char *text, struct o2ib_answer *answer)
+{
+	struct o2ib_result result = {};
+	u64 nids[MAX_PING_NIDS], nid, started;
+	unsigned int timeout_ms = 0;
+	int count, i;
+
+	if (parse_nid(o2ib_next_word(&text), &nid, answer))
+		return -EINVAL;
+	text = strim(text);
+	if (*text && kstrtouint(text, 10, &timeout_ms))
+		return o2ib_refuse(answer, -EINVAL, "the timeout is in milliseconds");
+
+	started = ktime_get_ns();
+	count = o2ib_ping(nid, timeout_ms, nids, ARRAY_SIZE(nids), &result);
+	if (count < 0)
+		return ping_failed(count, &result, answer);
+
+	o2ib_answer(answer, "rtt_ns", "%llu", ktime_get_ns() - started);
+	for (i = 0; i < count; i++)
+		o2ib_answer(answer, "nid", "%s", o2ib_nid_name(nids[i]).s);
+	return 0;
+}

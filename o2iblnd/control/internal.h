@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of control/ offer one another. */
+#ifndef O2IB_CONTROL_INTERNAL_H
+#define O2IB_CONTROL_INTERNAL_H
+
+#include <linux/fs.h>
+#include <linux/kobject.h>
+#include <linux/seq_file.h>
+
+#include "control/tunables.h"
+#include "transport/observer.h"
+
+/*
+ * Lines of "key value": what a command has to say, beside its errno. Given no
+ * answer to fill, a command speaks to the kernel log.
+ */
+struct o2ib_answer {
+	size_t length;
+	char text[2000];
+};
+
+static inline void o2ib_tunables_to_values(const struct o2ib_tunables *tunables,
+					   int values[O2IB_TUNABLES])
+{
+	values[O2IB_PEER_CREDITS] = tunables->peer_credits;
+	values[O2IB_PEER_CREDITS_HIW] = tunables->peer_credits_hiw;
+	values[O2IB_CONNS_PER_PEER] = READ_ONCE(tunables->conns_per_peer);
+	values[O2IB_TOS] = READ_ONCE(tunables->tos);
+	values[O2IB_TIMEOUT] = READ_ONCE(tunables->timeout);
+}
+
+static inline struct o2ib_tunables
+o2ib_tunables_from_values(const int values[O2IB_TUNABLES])
+{
+	return (struct o2ib_tunables) {
+		.peer_credits = values[O2IB_PEER_CREDITS],
+		.peer_credits_hiw = values[O2IB_PEER_CREDITS_HIW],
+		.conns_per_peer = values[O2IB_CONNS_PER_PEER],
+		.tos = values[O2IB_TOS],
+		.timeout = values[O2IB_TIMEOUT],
+	};
+}
+
+/* params.c */
+int o2ib_params_settle(void);
+const char *o2ib_params_networks(void);
+int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer);
+
+/* commands.c: each takes the text after its name */
+typedef int o2ib_command_t(char *text, struct o2ib_answer *answer);
+o2ib_command_t o2ib_do_add_net, o2ib_do_del_net, o2ib_do_tune_net,
+	o2ib_do_disconnect, o2ib_do_reset_stats, o2ib_do_set, o2ib_do_ping;
+
+__printf(3, 4) void o2ib_answer(struct o2ib_answer *answer, const char *key,
+				const char *format, ...);
+__printf(3, 4) int o2ib_refuse(struct o2ib_answer *answer, int error,
+			       const char *format, ...);
+char *o2ib_next_word(char **text);
+int o2ib_tune_one(struct o2ib_ni *ni, enum o2ib_tunable which, char *text);
+int o2ib_add_networks(const char *text);
+
+struct o2ib_refused_net {
+	struct o2ib_network network;
+	enum o2ib_link link;
+};
+
+bool o2ib_last_refused_net(struct o2ib_refused_net *refused);
+
+/* device.c */
+int o2ib_device_init(void);
+void o2ib_device_exit(void);
+
+/* node.c: a sysfs directory that shows one object */
+struct o2ib_node {
+	struct kobject kobj;
+	void *object;
+};
+
+struct o2ib_field {
+	struct attribute attr;
+	int (*show)(void *object, int index, char *page);
+	int (*store)(void *object, int index, char *text);
+	int index;
+};
+
+#define O2IB_FIELD(word, shower, number) \
+	{ { .name = word, .mode = 0444 }, shower, NULL, number }
+
+struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name,
+				void *object);
+int o2ib_node_fill(struct o2ib_node *node, struct o2ib_field *fields,
+		   unsigned int count);
+void o2ib_node_del(struct o2ib_node *node);
+__printf(2, 3) int o2ib_emit(char *page, const char *format, ...);
+
+/* sysfs.c */
+extern struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir;
+int o2ib_sysfs_init(void);
+void o2ib_sysfs_stop(void);
+void o2ib_sysfs_exit(void);
+
+/* objects.c */
+void o2ib_reset_stats(void);
+extern const struct seq_operations o2ib_conns_sops;
+
+/* history.c */
+enum o2ib_ending {
+	O2IB_ENDED_CLOSED,
+	O2IB_ENDED_REFUSED,
+	O2IB_ENDINGS
+};
+
+void o2ib_history_add(const struct o2ib_conn *conn);
+u64 o2ib_history_count(enum o2ib_ending ending, enum o2ib_reason reason);
+void o2ib_history_reset_counts(void);
+int o2ib_closed_show(struct seq_file *out, void *unused);
+int o2ib_reasons_show(struct seq_file *out, void *unused);
+
+/* debugfs.c */
+void o2ib_conn_describe(struct seq_file *out, struct o2ib_conn *conn);
+void o2ib_debugfs_init(void);
+void o2ib_debugfs_exit(void);
+
+/* faults.c */
+int o2ib_faults_show(struct seq_file *out, void *unused);
+int o2ib_faults_obey(char *text);
+void o2ib_faults_clear(void);
+
+#endif

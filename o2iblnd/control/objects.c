@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A sysfs directory for each interface, peer and connection. "state" comes
+ * last and goes first, so a directory that has it is whole. Fields take no lock
+ * of the transport's. Without memory for its directory an object works unseen.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "control/internal.h"
+
+/* The observer's side of an interface or, if @conn is set, of a connection. */
+struct view {
+	struct list_head entry;
+	struct o2ib_ni *ni;
+	struct o2ib_conn *conn;
+	struct o2ib_node *dir;
+	struct o2ib_node *stats;
+	struct o2ib_node *peers;
+	u64 at_reset[O2IB_STATS];
+};
+
+static DEFINE_MUTEX(views_lock);	/* inside ni->lock, outside conn->lock */
+static LIST_HEAD(views);
+
+static unsigned int stat_count(const struct view *view)
+{
+	return view->conn ? O2IB_CONN_STATS : O2IB_STATS;
+}
+
+static u64 raw_stat(const struct view *view, enum o2ib_stat stat)
+{
+	return view->conn ? READ_ONCE(view->conn->stats[stat]) :
+			    o2ib_ni_stat(view->ni, stat);
+}
+
+static int show_stat(void *object, int stat, char *page)
+{
+	const struct view *view = object;
+	/* Read first, so that a reset meanwhile cannot make it the larger. */
+	u64 at_reset = smp_load_acquire(&view->at_reset[stat]);
+
+	return o2ib_emit(page, "%llu", raw_stat(view, stat) - at_reset);
+}
+
+void o2ib_reset_stats(void)
+{
+	struct view *view;
+	unsigned int i;
+
+	mutex_lock(&views_lock);
+	list_for_each_entry(view, &views, entry)
+		for (i = 0; i < stat_count(view); i++)
+			/* Pairs with show_stat(). */
+			smp_store_release(&view->at_reset[i], raw_stat(view, i));
+	mutex_unlock(&views_lock);
+}
+
+#define STAT(word, which) \
+	[O2IB_STAT_##which] = O2IB_FIELD(word, show_stat, O2IB_STAT_##which)
+
+static struct o2ib_field stat_fields[] = {
+	STAT("wire_sent", WIRE_SENT),
+	STAT("wire_received", WIRE_RECEIVED),
+	STAT("noops_sent", NOOPS_SENT),
+	STAT("bytes_sent", BYTES_SENT),
+	STAT("bytes_received", BYTES_RECEIVED),
+	STAT("posts", POSTS),
+	STAT("work_requests", WORK_REQUESTS),
+	STAT("completions", COMPLETIONS),
+	STAT("credit_stalls", CREDIT_STALLS),
+	STAT("bounces", BOUNCES),
+	STAT("stray_events", STRAY_EVENTS),
+	STAT("accepted", ACCEPTED),
+	STAT("finished", FINISHED),
+	STAT("failed_local", FAILED_LOCAL),
+	STAT("failed_remote", FAILED_REMOTE),
+	STAT("failed_network", FAILED_NETWORK),
+	STAT("discarded", DISCARDED),
+	STAT("dials", DIALS),
+	STAT("established", ESTABLISHED),
+	STAT("refused", REFUSED),
+};
+
+static_assert(ARRAY_SIZE(stat_fields) == O2IB_STATS);
+
+static void view_del(struct view *view)
+{
+	if (!view)
+		return;
+	mutex_lock(&views_lock);
+	list_del(&view->entry);
+	mutex_unlock(&views_lock);
+
+	if (view->dir)
+		sysfs_remove_file(&view->dir->kobj, &(struct attribute) { .name = "state" });
+	o2ib_node_del(view->stats);
+	o2ib_node_del(view->peers);
+	o2ib_node_del(view->dir);
+	kfree(view);
+}
+
+static int view_fill(struct view *view, struct o2ib_field *fields, unsigned int count)
+{
+	if (!view->dir)
+		return -ENOMEM;
+	if (!view->conn) {
+		view->peers = o2ib_node_add(view->dir, "peers", NULL);
+		if (!view->peers)
+			return -ENOMEM;
+	}
+	view->stats = o2ib_node_add(view->dir, "stats", view);
+	return o2ib_node_fill(view->stats, stat_fields, stat_count(view)) ?:
+	       o2ib_node_fill(view->dir, fields, count);
+}
+
+static struct view *view_add(struct o2ib_ni *ni, struct o2ib_conn *conn,
+			     const char *name, struct o2ib_field *fields,
+			     unsigned int count)
+{
+	struct view *view = kzalloc(sizeof(*view), GFP_KERNEL);
+
+	if (view) {
+		view->ni = ni;
+		view->conn = conn;
+		mutex_lock(&views_lock);
+		list_add_tail(&view->entry, &views);
+		mutex_unlock(&views_lock);
+
+		view->dir = conn ? o2ib_node_add(o2ib_conns_dir, name, conn) :
+				   o2ib_node_add(o2ib_nets_dir, name, ni);
+		if (!view_fill(view, fields, count))
+			return view;
+	}
+	view_del(view);
+	pr_notice_ratelimited("no memory to show %s/%s in sysfs\n",
+			      conn ? "conns" : "nets", name);
+	return NULL;
+}
+
+static int emit_nid(char *page, u64 nid)
+{
+	return o2ib_emit(page, "%s", nid ? o2ib_nid_name(nid).s : "");
+}
+
+enum {
+	NI_NET, NI_INTERFACE, NI_NID, NI_OWNER, NI_DEVICE, NI_LINK, NI_PROBLEM,
+	NI_OWN_TIMEOUT, NI_STATE
+};
+
+static int show_ni(void *object, int index, char *page)
+{
+	const struct o2ib_ni *ni = object;
+	enum o2ib_link link = READ_ONCE(ni->link);
+	bool up = link == O2IB_LINK_UP;
+
+	switch (index) {
+	case NI_NET:
+		return o2ib_emit(page, "%s", o2ib_net_name(ni->net).s);
+	case NI_INTERFACE:
+		return o2ib_emit(page, "%s", ni->ifname);
+	case NI_NID:
+		return emit_nid(page, READ_ONCE(ni->nid));
+	case NI_OWNER:
+		return o2ib_emit(page, "%s", ni->upcalls->name);
+	case NI_DEVICE:
+		return o2ib_emit(page, "%.*s", IB_DEVICE_NAME_MAX, ni->device_name);
+	case NI_LINK:
+		return o2ib_emit(page, "%s", o2ib_link_states[link].name);
+	case NI_PROBLEM:
+		return o2ib_emit(page, "%s", up ? "" : o2ib_link_states[link].text);
+	case NI_OWN_TIMEOUT:
+		return o2ib_emit(page, "%d", !!READ_ONCE(ni->tunables.timeout));
+	default:
+		return o2ib_emit(page, "%s", up ? "up" : "down");
+	}
+}
+
+static int show_tunable(void *ni, int which, char *page)
+{
+	int values[O2IB_TUNABLES];
+	struct o2ib_ni_info info;
+
+	o2ib_ni_query(ni, &info);
+	o2ib_tunables_to_values(&info.tunables, values);
+	return o2ib_emit(page, "%d", values[which]);
+}
+
+static int store_tunable(void *ni, int which, char *text)
+{
+	return o2ib_tune_one(ni, which, text);
+}
+
+#define LIVE_TUNABLE(word, which) \
+	{ { .name = word, .mode = 0644 }, show_tunable, store_tunable, which }
+
+static struct o2ib_field ni_fields[] = {
+	O2IB_FIELD("net", show_ni, NI_NET),
+	O2IB_FIELD("interface", show_ni, NI_INTERFACE),
+	O2IB_FIELD("nid", show_ni, NI_NID),
+	O2IB_FIELD("owner", show_ni, NI_OWNER),
+	O2IB_FIELD("device", show_ni, NI_DEVICE),
+	O2IB_FIELD("link", show_ni, NI_LINK),
+	O2IB_FIELD("problem", show_ni, NI_PROBLEM),
+	O2IB_FIELD("peer_credits", show_tunable, O2IB_PEER_CREDITS),
+	O2IB_FIELD("peer_credits_hiw", show_tunable, O2IB_PEER_CREDITS_HIW),
+	LIVE_TUNABLE("conns_per_peer", O2IB_CONNS_PER_PEER),
+	LIVE_TUNABLE("tos", O2IB_TOS),
+	LIVE_TUNABLE("timeout", O2IB_TIMEOUT),
+	O2IB_FIELD("own_timeout", show_ni, NI_OWN_TIMEOUT),
+	O2IB_FIELD("state", show_ni, NI_STATE),
+};
+
+void o2ib_observe_ni_added(struct o2ib_ni *ni)
+{
+	char name[2 * O2IB_IFNAME_SIZE];
+
+	snprintf(name, sizeof(name), "%.15s:%s", o2ib_net_name(ni->net).s, ni->ifname);
+	ni->observer = view_add(ni, NULL, name, ni_fields, ARRAY_SIZE(ni_fields));
+}
+
+void o2ib_observe_ni_removed(struct o2ib_ni *ni)
+{
+	view_del(ni->observer);
+}
+
+static unsigned int count_established(const struct o2ib_peer *peer)
+{
+	const struct o2ib_conn *conn;
+	unsigned int count = 0;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(conn, &peer->conns, entry)
+		count += o2ib_conn_is_up(conn);
+	rcu_read_unlock();
+	return count;
+}
+
+enum { PEER_NID, PEER_LOCAL_NID, PEER_CONNS, PEER_WAITING, PEER_FAILURE, PEER_STATE };
+
+static int show_peer(void *object, int index, char *page)
+{
+	const struct o2ib_peer *peer = object;
+	enum o2ib_reason failure = READ_ONCE(peer->last_failure);
+
+	switch (index) {
+	case PEER_NID:
+		return emit_nid(page, peer->nid);
+	case PEER_LOCAL_NID:
+		return emit_nid(page, READ_ONCE(peer->ni->nid));
+	case PEER_CONNS:
+		return o2ib_emit(page, "%u", count_established(peer));
+	case PEER_WAITING:
+		return o2ib_emit(page, "%u", READ_ONCE(peer->nr_waiting));
+	case PEER_FAILURE:
+		return o2ib_emit(page, "%s", failure ? o2ib_reasons[failure].name : "");
+	default:
+		return o2ib_emit(page, "%s", count_established(peer) ? "up" : "down");
+	}
+}
+
+static struct o2ib_field peer_fields[] = {
+	O2IB_FIELD("nid", show_peer, PEER_NID),
+	O2IB_FIELD("local_nid", show_peer, PEER_LOCAL_NID),
+	O2IB_FIELD("connections", show_peer, PEER_CONNS),
+	O2IB_FIELD("waiting", show_peer, PEER_WAITING),
+	O2IB_FIELD("last_failure", show_peer, PEER_FAILURE),
+	O2IB_FIELD("state", show_peer, PEER_STATE),
+};
+
+void o2ib_observe_peer_added(struct o2ib_peer *peer)
+{
+	struct view *view = peer->ni->observer;
+	struct o2ib_node *dir;
+
+	if (!view)
+		return;
+	dir = o2ib_node_add(view->peers, o2ib_nid_name(peer->nid).s, peer);
+	if (o2ib_node_fill(dir, peer_fields, ARRAY_SIZE(peer_fields)))
+		o2ib_node_del(dir);
+	else
+		peer->observer = dir;
+}
+
+void o2ib_observe_peer_removed(struct o2ib_peer *peer)
+{
+	o2ib_node_del(peer->observer);
+}
+
+enum {
+	CONN_LOCAL_NID, CONN_PEER_NID, CONN_ROLE, CONN_EXTENSIONS, CONN_STATE,
+	CONN_ID, CONN_AGE, CONN_DEPTH, CONN_FRAGS, CONN_MSG_SIZE, CONN_TOS,
+	CONN_PATH_MTU, CONN_LOCAL_PORT, CONN_PEER_PORT, CONN_CREDITS, CONN_OWED,
+	CONN_QUEUED, CONN_NUMBERS
+};
+
+static int show_conn_text(void *object, int index, char *page)
+{
+	const struct o2ib_conn *conn = object;
+
+	switch (index) {
+	case CONN_LOCAL_NID:
+		return emit_nid(page, conn->self.nid);
+	case CONN_PEER_NID:
+		return emit_nid(page, conn->remote.nid);
+	case CONN_ROLE:
+		return o2ib_emit(page, "%s", conn->active ? "active" : "passive");
+	case CONN_EXTENSIONS:
+		/* The handshake offers none, so every connection speaks as stock does. */
+		return o2ib_emit(page, "none");
+	default:
+		return o2ib_emit(page, "%s", o2ib_state_names[READ_ONCE(conn->state)]);
+	}
+}
+
+static int show_conn_number(void *object, int index, char *page)
+{
+	const struct o2ib_conn *conn = object;
+	const s64 numbers[CONN_NUMBERS] = {
+		[CONN_ID] = conn->number,
+		[CONN_AGE] = (jiffies - conn->created) / HZ,
+		[CONN_DEPTH] = READ_ONCE(conn->limits.depth),
+		[CONN_FRAGS] = READ_ONCE(conn->limits.frags),
+		[CONN_MSG_SIZE] = READ_ONCE(conn->limits.msg_size),
+		[CONN_TOS] = READ_ONCE(conn->tos),
+		[CONN_PATH_MTU] = READ_ONCE(conn->path_mtu),
+		[CONN_LOCAL_PORT] = READ_ONCE(conn->local_port),
+		[CONN_PEER_PORT] = READ_ONCE(conn->remote_port),
+		[CONN_CREDITS] = READ_ONCE(conn->credits.send),
+		[CONN_OWED] = READ_ONCE(conn->credits.owed),
+		[CONN_QUEUED] = READ_ONCE(conn->nr_ops[O2IB_STEP_CREDIT]),
+	};
+
+	return o2ib_emit(page, "%lld", numbers[index]);
+}
+
+static struct o2ib_field conn_fields[] = {
+	O2IB_FIELD("id", show_conn_number, CONN_ID),
+	O2IB_FIELD("local_nid", show_conn_text, CONN_LOCAL_NID),
+	O2IB_FIELD("peer_nid", show_conn_text, CONN_PEER_NID),
+	O2IB_FIELD("role", show_conn_text, CONN_ROLE),
+	O2IB_FIELD("age", show_conn_number, CONN_AGE),
+	O2IB_FIELD("queue_depth", show_conn_number, CONN_DEPTH),
+	O2IB_FIELD("max_frags", show_conn_number, CONN_FRAGS),
+	O2IB_FIELD("max_msg_size", show_conn_number, CONN_MSG_SIZE),
+	O2IB_FIELD("extensions", show_conn_text, CONN_EXTENSIONS),
+	O2IB_FIELD("tos", show_conn_number, CONN_TOS),
+	O2IB_FIELD("path_mtu", show_conn_number, CONN_PATH_MTU),
+	O2IB_FIELD("local_port", show_conn_number, CONN_LOCAL_PORT),
+	O2IB_FIELD("peer_port", show_conn_number, CONN_PEER_PORT),
+	O2IB_FIELD("credits", show_conn_number, CONN_CREDITS),
+	O2IB_FIELD("credits_owed", show_conn_number, CONN_OWED),
+	O2IB_FIELD("queued", show_conn_number, CONN_QUEUED),
+	O2IB_FIELD("state", show_conn_text, CONN_STATE),
+};
+
+void o2ib_observe_conn_added(struct o2ib_conn *conn)
+{
+	char name[24];
+
+	snprintf(name, sizeof(name), "%llu", conn->number);
+	conn->observer = view_add(conn->ni, conn, name, conn_fields,
+				  ARRAY_SIZE(conn_fields));
+}
+
+void o2ib_observe_conn_removed(struct o2ib_conn *conn)
+{
+	o2ib_history_add(conn);
+	view_del(conn->observer);
+}
+
+static void *conns_start(struct seq_file *out, loff_t *position)
+{
+	mutex_lock(&views_lock);
+	return seq_list_start(&views, *position);
+}
+
+static void *conns_next(struct seq_file *out, void *entry, loff_t *position)
+{
+	return seq_list_next(entry, &views, position);
+}
+
+static void conns_stop(struct seq_file *out, void *entry)
+{
+	mutex_unlock(&views_lock);
+}
+
+static int conns_show(struct seq_file *out, void *entry)
+{
+	struct view *view = list_entry(entry, struct view, entry);
+
+	if (view->conn)
+		o2ib_conn_describe(out, view->conn);
+	return 0;
+}
+
+const struct seq_operations o2ib_conns_sops = {
+	.start = conns_start,
+	.next = conns_next,
+	.stop = conns_stop,
+	.show = conns_show,
+};

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ko2iblnd's parameters and our own. What is shown is what is in force. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/capability.h>
+#include <linux/log2.h>
+#include <linux/module.h>
+
+#include "control/internal.h"
+
+#define MAX_RETRIES	7	/* the field has three bits */
+
+struct o2ib_params o2ib_params = {
+	.tunables = {
+		.peer_credits = O2IB_MIN_PEER_CREDITS,
+		.conns_per_peer = 1,
+		.tos = -1,
+	},
+	.ipif_name = O2IB_DEFAULT_IFNAME,
+	.service = 987,
+	.timeout = O2IB_DEFAULT_TIMEOUT,
+	.keepalive = 100,
+	.retry_count = 5,
+	.rnr_retry_count = 6,
+	.use_privileged_port = 1,
+	.max_conns = 65536,
+	.max_peer_conns = 256,
+	.max_half_open = 4096,
+	.max_queued = 65536,
+};
+
+static struct o2ib_lnet_params lnet_params = {
+	.credits = O2IB_DEFAULT_CREDITS,
+	.peer_timeout = 180,
+};
+
+static char *networks = "";
+module_param(networks, charp, 0);
+MODULE_PARM_DESC(networks, "Nets to add, as in o2ib0(ib0),o2ib1(ib1)");
+
+module_param_string(ipif_name, o2ib_params.ipif_name, O2IB_IFNAME_SIZE, 0444);
+MODULE_PARM_DESC(ipif_name, "Interface of a net that names none");
+
+struct number {
+	struct o2ib_range range;
+	int *value;	/* NULL if it has no meaning here */
+	bool given;
+};
+
+static bool loaded;
+
+/* Adjusts @value as ko2iblnd would, or refuses what a range cannot. */
+static int apply_rule(const struct number *number, int *value,
+		      struct o2ib_answer *answer)
+{
+	int wish = *value;
+
+	if (number->value == &o2ib_params.ib_mtu && wish &&
+	    (wish < 256 || !is_power_of_2(wish)))
+		return o2ib_refuse(answer, -EINVAL,
+				   "ib_mtu=%d is not 0, 256, 512, 1024, 2048 or 4096", wish);
+
+	if (number->value == &o2ib_params.timeout) {
+		WRITE_ONCE(lnet_params.timeout, wish);
+		*value = wish ?: O2IB_DEFAULT_TIMEOUT;
+		if (!wish)
+			o2ib_answer(answer, "notice",
+				    "timeout=0 is taken as %d, or under LNet as its own", *value);
+	} else if ((number->value == &o2ib_params.retry_count ||
+		    number->value == &o2ib_params.rnr_retry_count) && wish > MAX_RETRIES) {
+		*value = MAX_RETRIES;
+		o2ib_answer(answer, "notice", "%s=%d is taken as %d",
+			    number->range.name, wish, *value);
+	}
+	return 0;
+}
+
+static int set_number(struct number *number, char *text, struct o2ib_answer *answer)
+{
+	const struct o2ib_range *range = &number->range;
+	struct o2ib_remark remark;
+	long long wish;
+	int value, error;
+
+	text = strim(text);
+	if (kstrtoll(text, 0, &wish))
+		return o2ib_refuse(answer, -EINVAL, "%s=%.32s is not a number from %d to %d",
+				   range->name, text, range->min, range->max);
+	if (!o2ib_range_check(range, wish, &remark))
+		return o2ib_refuse(answer, -ERANGE, "%s", remark.s);
+
+	value = wish;
+	error = apply_rule(number, &value, answer);
+	if (error)
+		return error;
+	number->given = true;
+	if (number->value)
+		WRITE_ONCE(*number->value, value);
+	return 0;
+}
+
+static int param_set(const char *text, const struct kernel_param *param)
+{
+	char *copy;
+	int error;
+
+	if (READ_ONCE(loaded) && !capable(CAP_NET_ADMIN))
+		return -EPERM;
+	copy = kstrdup(text, GFP_KERNEL);
+	if (!copy)
+		return -ENOMEM;
+	error = set_number(param->arg, copy, NULL);
+	kfree(copy);
+	return error;
+}
+
+static int param_get(char *page, const struct kernel_param *param)
+{
+	const struct number *number = param->arg;
+
+	return o2ib_emit(page, "%d", READ_ONCE(*number->value));
+}
+
+static const struct kernel_param_ops number_ops = {
+	.set = param_set,
+	.get = param_get,
+};
+
+#define NUMBER(name, where, min, max, mode, description)		\
+	static struct number name##_number = { { #name, min, max }, where }; \
+	module_param_cb(name, &number_ops, &name##_number, mode);	\
+	__MODULE_PARM_TYPE(name, "int");				\
+	MODULE_PARM_DESC(name, description)
+
+#define LIVE(name, min, max, description) \
+	NUMBER(name, &o2ib_params.name, min, max, 0644, description)
+#define FIXED(name, owner, min, max, description) \
+	NUMBER(name, &(owner).name, min, max, 0444, description)
+#define UNUSED(name, max) \
+	NUMBER(name, NULL, 0, max, 0, "Accepted for ko2iblnd's sake; no effect")
+
+FIXED(service, o2ib_params, 1, U16_MAX, "Port to listen on and to dial");
+FIXED(ib_mtu, o2ib_params, 0, 4096, "Path MTU; 0 keeps the path's");
+FIXED(peer_credits, o2ib_params.tunables, 0, INT_MAX, "Largest queue depth");
+FIXED(peer_credits_hiw, o2ib_params.tunables, 0, INT_MAX,
+      "Credits owed at which they are returned unasked");
+FIXED(conns_per_peer, o2ib_params.tunables, 0, O2IB_MAX_CONNS_PER_PEER,
+      "Connections to open to each peer");
+FIXED(tos, o2ib_params.tunables, -1, U8_MAX, "Type of service; -1 leaves it");
+FIXED(credits, lnet_params, O2IB_MIN_PEER_CREDITS, INT_MAX,
+      "Limit of peer_credits; under LNet, concurrent sends of an interface");
+FIXED(peer_buffer_credits, lnet_params, 0, INT_MAX,
+      "Under LNet, router buffers for each peer");
+FIXED(peer_timeout, lnet_params, INT_MIN, INT_MAX,
+      "Under LNet, seconds of silence before a peer counts as dead");
+
+LIVE(timeout, 0, O2IB_MAX_TIMEOUT, "Seconds that a message may take");
+LIVE(keepalive, INT_MIN, O2IB_MAX_TIMEOUT, "Idle seconds before a NOOP; 0 for never");
+LIVE(cksum, INT_MIN, INT_MAX, "Put checksums on messages");
+LIVE(retry_count, 0, INT_MAX, "Retries of an unacknowledged packet; at most 7");
+LIVE(rnr_retry_count, 0, INT_MAX, "Retries when the receiver is not ready; 7 is endless");
+LIVE(require_privileged_port, INT_MIN, INT_MAX, "Refuse source ports above 1023");
+LIVE(use_privileged_port, INT_MIN, INT_MAX, "Dial from a port below 1024");
+LIVE(allow_nid_mismatch, 0, 1, "Accept a peer whose NID is not its address");
+LIVE(max_conns, 1, INT_MAX, "Most connections in all");
+LIVE(max_peer_conns, 1, INT_MAX, "Most connections with one peer");
+LIVE(max_half_open, 1, INT_MAX, "Most unfinished incoming handshakes");
+LIVE(max_queued, 1, INT_MAX, "Most messages that may wait for one peer");
+
+UNUSED(concurrent_sends, INT_MAX);
+UNUSED(dev_failover, 2);
+UNUSED(fmr_cache, INT_MAX);
+UNUSED(fmr_flush_trigger, INT_MAX);
+UNUSED(fmr_pool_size, INT_MAX);
+UNUSED(map_on_demand, INT_MAX);
+UNUSED(nscheds, INT_MAX);
+UNUSED(ntx, INT_MAX);
+UNUSED(use_fastreg_gaps, INT_MAX);
+UNUSED(wrq_sge, INT_MAX);
+
+static void mention_unused(void)
+{
+	char names[160];
+	unsigned int i, length = 0;
+
+	for (i = 0; i < THIS_MODULE->num_kp; i++) {
+		const struct kernel_param *param = &THIS_MODULE->kp[i];
+		const struct number *number = param->arg;
+
+		if (param->ops == &number_ops && number->given && !number->value)
+			length += scnprintf(names + length, sizeof(names) - length,
+					    " %s", param->name);
+	}
+	if (length)
+		pr_notice("accepted, but with no effect here:%s\n", names);
+}
+
+int o2ib_params_settle(void)
+{
+	struct o2ib_tunables *tunables = &o2ib_params.tunables;
+	struct o2ib_wishes wishes = { .given = { true, true, true, true, true } };
+	struct o2ib_remark remark;
+	int values[O2IB_TUNABLES] = {}, i;
+
+	if (!*o2ib_params.ipif_name)
+		return o2ib_refuse(NULL, -EINVAL, "ipif_name is empty");
+
+	o2ib_tunables_to_values(tunables, wishes.value);
+	o2ib_wishes_grant(&wishes, lnet_params.credits, values);
+	for (i = 0; i < O2IB_TUNABLES; i++)
+		if (o2ib_wish_adjusted(&wishes, values, i, &remark))
+			pr_notice("%s\n", remark.s);
+	*tunables = o2ib_tunables_from_values(values);
+
+	mention_unused();
+	WRITE_ONCE(loaded, true);
+	return 0;
+}
+
+const char *o2ib_params_networks(void)
+{
+	return networks;
+}
+
+int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer)
+{
+	unsigned int i;
+	int error;
+
+	for (i = 0; i < THIS_MODULE->num_kp; i++) {
+		const struct kernel_param *param = &THIS_MODULE->kp[i];
+
+		if (strcmp(param->name, name))
+			continue;
+		if (!(param->perm & 0200))
+			return o2ib_refuse(answer, -EROFS, "%s is set only at load", name);
+		kernel_param_lock(THIS_MODULE);
+		error = set_number(param->arg, value, answer);
+		kernel_param_unlock(THIS_MODULE);
+		return error;
+	}
+	return o2ib_refuse(answer, -ENOENT, "there is no parameter %.32s", name);
+}
+
+void o2ib_get_lnet_params(struct o2ib_lnet_params *params)
+{
+	params->credits = lnet_params.credits;
+	params->peer_buffer_credits = lnet_params.peer_buffer_credits;
+	params->peer_timeout = lnet_params.peer_timeout;
+	params->timeout = READ_ONCE(lnet_params.timeout);
+}
+EXPORT_SYMBOL_GPL(o2ib_get_lnet_params);
