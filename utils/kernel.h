@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The modules' files and devices, as docs/ABI describes them. */
+#ifndef O2IBCTL_KERNEL_H
+#define O2IBCTL_KERNEL_H
+
+#include "output.h"
+
+#define SYSFS_ROOT	"/sys/kernel/o2iblnd"
+#define PARAMETERS	"/sys/module/o2iblnd/parameters"
+#define DEBUGFS_ROOT	"/sys/kernel/debug/o2iblnd"
+#define MAX_VALUE	4096
+
+bool module_loaded(void);
+int need_module(void);
+int open_device(const char *module, int *fd);
+bool read_value(const char *path, char value[MAX_VALUE]);
+json_object *typed_value(const char *name, const char *text);
+json_object *read_directory(const char *path);
+json_object *read_directories(const char *pattern);
+json_object *read_nets(void);
+json_object *read_conns(void);
+
+__printf(2, 3) int transact(json_object **answer, const char *template, ...);
+__printf(1, 2) int command(const char *template, ...);
+
+#endif

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adding, deleting and showing nets, peers and connections. */
+#include <string.h>
+
+#include "commands.h"
+#include "control/tunables.h"
+
+static struct o2ib_name net_option(void)
+{
+	const char *wrong;
+	u32 net;
+
+	if (!option("net"))
+		usage_error("name the net, as in --net o2ib0");
+	wrong = o2ib_parse_net(option("net"), &net);
+	if (wrong)
+		usage_error("--net '%s': %s", option("net"), wrong);
+	return o2ib_net_name(net);
+}
+
+/* Writes --net and --if as the module reads them: "o2ib1(eth0,eth1)". */
+static void write_network(FILE *text)
+{
+	char *rest, *item, ifname[O2IB_IFNAME_SIZE];
+	char separator = '(';
+
+	fputs(net_option().s, text);
+	if (!option("if"))
+		return;
+	for (rest = strdupa(option("if")); (item = strsep(&rest, ",")); separator = ',') {
+		const char *wrong = text_to_ifname(item, ifname);
+
+		if (wrong)
+			usage_error("--if '%s': %s", option("if"), wrong);
+		fprintf(text, "%c%s", separator, ifname);
+	}
+	fputc(')', text);
+}
+
+static void write_settings(FILE *text)
+{
+	static const char *const options[O2IB_TUNABLES] = {
+		"peer-credits", "peer-credits-hiw", "conns-per-peer", "tos", "timeout"
+	};
+
+	for (int i = 0; i < O2IB_TUNABLES; i++) {
+		const struct o2ib_range *range = &o2ib_tunable_ranges[i];
+
+		if (option(options[i]))
+			fprintf(text, " %s=%lld", range->name,
+				option_number(options[i], range->min, range->max, 0));
+	}
+	if (option("wait"))
+		fputs(" wait", text);
+}
+
+static int change_net(const char *verb)
+{
+	static char *request;
+	static size_t length;
+	FILE *text = open_memstream(&request, &length);
+
+	if (!text)
+		return fail(EXIT_FAILED, "out of memory");
+	write_network(text);
+	write_settings(text);
+	fclose(text);
+	return command("%s %s", verb, request);
+}
+
+int run_net_add(void)
+{
+	return change_net("add_net");
+}
+
+int run_net_del(void)
+{
+	return change_net("del_net");
+}
+
+/* Shows the objects at @pattern; if @wanted is set, those with it at @key. */
+static int show(const char *title, const char *pattern, const char *key,
+		const char *wanted, const struct column *columns)
+{
+	json_object *all, *rows;
+	int code = need_module();
+
+	if (code)
+		return code;
+	all = read_directories(pattern);
+	rows = set_array(report, title);
+	for_each_item(row, all)
+		if (!*wanted || has_text(row, key, wanted))
+			json_object_array_add(rows, json_object_get(row));
+	json_object_put(all);
+
+	if (*wanted && !json_object_array_length(rows))
+		return fail(EXIT_NOT_FOUND, "%s is not among the %s", wanted, title);
+	if (!option("verbose")) {
+		table(rows, columns);
+		return EXIT_OK;
+	}
+	for_each_item(row, rows) {
+		listing(row, 0);
+		say("\n");
+	}
+	return EXIT_OK;
+}
+
+int run_net_show(void)
+{
+	static const struct column columns[] = {
+		{ "NET", "net" }, { "INTERFACE", "interface" }, { "NID", "nid" },
+		{ "STATE", "state" }, { "DEVICE", "device" }, { "OWNER", "owner" },
+		{ "DEPTH", "peer_credits" }, { "CONNS", "conns_per_peer" },
+		{ "TOS", "tos" }, { "TIMEOUT", "timeout" }, { "PROBLEM", "problem" }, {}
+	};
+
+	return show("nets", SYSFS_ROOT "/nets/*", "net",
+		    option("net") ? net_option().s : "", columns);
+}
+
+static struct o2ib_name optional_nid(void)
+{
+	return operand_count ? o2ib_nid_name(operand_nid(0)) : (struct o2ib_name) {};
+}
+
+int run_peer_show(void)
+{
+	static const struct column columns[] = {
+		{ "NID", "nid" }, { "LOCAL", "local_nid" }, { "STATE", "state" },
+		{ "CONNS", "connections" }, { "WAITING", "waiting" },
+		{ "LAST_FAILURE", "last_failure" }, {}
+	};
+
+	return show("peers", SYSFS_ROOT "/nets/*/peers/*", "nid", optional_nid().s, columns);
+}
+
+int run_conn_show(void)
+{
+	static const struct column columns[] = {
+		{ "ID", "id" }, { "LOCAL", "local_nid" }, { "PEER", "peer_nid" },
+		{ "STATE", "state" }, { "ROLE", "role" }, { "AGE", "age" },
+		{ "DEPTH", "queue_depth" }, { "CREDITS", "credits" }, { "TOS", "tos" },
+		{ "SENT", "stats/bytes_sent" }, { "RECEIVED", "stats/bytes_received" }, {}
+	};
+
+	return show("conns", SYSFS_ROOT "/conns/*", "peer_nid", optional_nid().s, columns);
+}
+
+int run_list_nids(void)
+{
+	json_object *nets, *nids;
+	int code = need_module();
+
+	if (code)
+		return code;
+	nets = read_nets();
+	nids = set_array(report, "nids");
+	for_each_item(net, nets) {
+		if (has_text(net, "nid", ""))
+			continue;
+		json_object_array_add(nids, json_object_get(get(net, "nid")));
+		say("%s\n", get_text(net, "nid"));
+	}
+	json_object_put(nets);
+	return EXIT_OK;
+}
+
+int run_disconnect(void)
+{
+	return command("disconnect %s", operand_nid_or_all(0).s);
+}
