@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "control/control.h"
+#include "portals/nets.h"
+#include "transport/ni.h"
+
+static int __init o2ib_init(void)
+{
+	int err = o2ib_transport_init();
+
+	if (err)
+		return err;
+
+	err = o2ib_portals_init();
+	if (err)
+		goto exit_transport;
+	err = o2ib_control_init();
+	if (!err)
+		return 0;
+
+	o2ib_portals_exit();
+exit_transport:
+	o2ib_transport_exit();
+	return err;
+}
+module_init(o2ib_init);
+
+static void __exit o2ib_exit(void)
+{
+	o2ib_control_stop();
+	o2ib_portals_exit();
+	o2ib_transport_exit();
+	o2ib_control_exit();
+}
+module_exit(o2ib_exit);
+
+MODULE_DESCRIPTION("RDMA transport for the o2ib protocol of Lustre's LNet");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(O2IB_VERSION_STRING);
+MODULE_INFO(connect, O2IB_CONNECT_VARIANT);
