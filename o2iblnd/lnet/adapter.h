@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* LNet's o2ib driver, which hands everything to the transport. */
+#ifndef O2IB_LNET_ADAPTER_H
+#define O2IB_LNET_ADAPTER_H
+
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+#include <o2iblnd/lnd.h>
+
+#include "lnet/lnet_compat.h"
+
+/**
+ * struct o2ib_rail - one interface, as LNet and the transport each know it
+ * @lnet: whose ni_data is this
+ * @transport: whose context is this
+ * @link_lock: makes the newest link state the last one that LNet is told
+ * @watch: looks for the changes that LNet makes without calling its driver
+ * @timeout: LNet's, when @watch last looked
+ * @conns_per_peer: likewise
+ */
+struct o2ib_rail {
+	struct lnet_ni *lnet;
+	struct o2ib_ni *transport;
+	struct mutex link_lock;
+	struct delayed_work watch;
+	int timeout;
+	int conns_per_peer;
+};
+
+/* rail.c */
+int o2ib_lnet_startup(struct lnet_ni *ni);
+void o2ib_lnet_shutdown(struct lnet_ni *ni);
+int o2ib_lnet_ctl(struct lnet_ni *ni, unsigned int command, void *argument);
+
+/* message.c */
+int o2ib_lnet_send(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg);
+int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
+		      const struct o2ib_arrival *arrival);
+void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
+		      const struct o2ib_result *result);
+
+/* tunables.c */
+int o2ib_lnet_timeout(void);
+int o2ib_lnet_defaults(struct lnet_lnd_tunables *driver,
+		       struct lnet_ioctl_config_lnd_cmn_tunables *net);
+void o2ib_lnet_choose_tunables(struct o2ib_rail *rail,
+			       struct o2ib_tunables *tunables);
+void o2ib_lnet_publish_tunables(struct o2ib_rail *rail,
+				const struct o2ib_tunables *tunables);
+void o2ib_lnet_follow_tunables(struct o2ib_rail *rail);
+
+/* netlink.c */
+#ifdef O2IB_LNET_NETLINK
+extern const struct ln_key_list o2ib_lnet_keys;
+int o2ib_lnet_netlink_get(int command, struct sk_buff *reply, int type,
+			  void *data, bool backup);
+int o2ib_lnet_netlink_set(int command, struct nlattr *attr, int key,
+			  void *data);
+#endif
+
+#endif

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Hides the differences between releases of LNet. Nothing else reads a
+ * HAVE_LNET_ symbol; each comes from autoconf/lustre-lnet.m4.
+ */
+#ifndef O2IB_LNET_COMPAT_H
+#define O2IB_LNET_COMPAT_H
+
+#ifdef HAVE_LNET_LINUX_HEADERS
+#include <linux/lnet/lib-lnet.h>
+#else
+#include <lnet/lib-lnet.h>
+#endif
+
+/* The part of a page vector that starts at @offset. */
+static inline void o2ib_lnet_slice(struct iov_iter *iter,
+				   const struct bio_vec *pages,
+				   unsigned int count, size_t offset,
+				   size_t length)
+{
+	if (!length)
+		count = offset = 0;
+	iov_iter_bvec(iter, READ, pages, count, offset + length);
+	iov_iter_advance(iter, offset);
+}
+
+int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,
+		      const struct iov_iter *data);
+
+#ifdef HAVE_LNET_RECV_ITER
+static inline int o2ib_lnet_recv_op(struct lnet_ni *ni, void *delivery,
+				    struct lnet_msg *msg, int delayed,
+				    struct iov_iter *data, unsigned int offered)
+{
+	return o2ib_lnet_receive(delivery, msg, data);
+}
+#else
+static inline int o2ib_lnet_recv_op(struct lnet_ni *ni, void *delivery,
+				    struct lnet_msg *msg, int delayed,
+				    unsigned int count, struct bio_vec *pages,
+				    unsigned int offset, unsigned int wanted,
+				    unsigned int offered)
+{
+	struct iov_iter data;
+
+	o2ib_lnet_slice(&data, pages, count, offset, wanted);
+	return o2ib_lnet_receive(delivery, msg, &data);
+}
+#endif
+
+/* Initialisers for the operations that not every struct lnet_lnd has. */
+#ifdef HAVE_LNET_GET_TIMEOUT
+#define O2IB_LNET_TIMEOUT_OP .lnd_get_timeout = o2ib_lnet_timeout,
+#else
+#define O2IB_LNET_TIMEOUT_OP
+#endif
+
+#ifdef HAVE_LNET_TUN_DEFAULTS
+#define O2IB_LNET_DEFAULTS_OP .lnd_tun_defaults = o2ib_lnet_defaults,
+#else
+#define O2IB_LNET_DEFAULTS_OP
+#endif
+
+#ifdef HAVE_LNET_NETLINK
+#define O2IB_LNET_NETLINK 1
+#endif
+
+static inline int
+o2ib_lnet_get_tos(const struct lnet_ioctl_config_o2iblnd_tunables *tunables)
+{
+#ifdef HAVE_LNET_TOS
+	return tunables->lnd_tos;
+#else
+	return -1;
+#endif
+}
+
+static inline void
+o2ib_lnet_set_tos(struct lnet_ioctl_config_o2iblnd_tunables *tunables, int tos)
+{
+#ifdef HAVE_LNET_TOS
+	tunables->lnd_tos = tos;
+#endif
+}
+
+static inline void o2ib_lnet_peer_down(struct lnet_ni *ni, struct lnet_nid *nid)
+{
+#ifdef HAVE_LNET_NOTIFY_LARGE_NID
+	lnet_notify(ni, nid, false, false, ktime_get_seconds());
+#else
+	lnet_notify(ni, lnet_nid_to_nid4(nid), false, false,
+		    ktime_get_seconds());
+#endif
+}
+
+static inline void o2ib_lnet_set_link(struct lnet_ni *ni, bool up)
+{
+#ifdef HAVE_LNET_LINK_STATE
+	bool was_up = !lnet_set_link_fatal_state(ni, !up);
+
+	/* Peers learn of it from the ping data, which the monitor rewrites. */
+	if (up != was_up && the_lnet.ln_mt_state == LNET_MT_STATE_RUNNING)
+		lnet_mark_ping_buffer_for_update();
+#else
+	atomic_set(&ni->ni_fatal_error_on, !up);
+#endif
+}
+
+static inline bool o2ib_lnet_in_gpu(struct lnet_msg *msg)
+{
+#ifdef LNET_MD_FLAG_GPU
+	return lnet_md_is_gpu(msg->msg_md);
+#else
+	return msg->msg_rdma_force;
+#endif
+}
+
+#endif

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Messages, both ways. The transport's token is the struct lnet_msg. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/delay.h>
+#include <linux/sched/mm.h>
+
+#include "lnet/adapter.h"
+
+#define ACTIVATION_POLL_MS	20
+#define ACTIVATION_POLLS	100
+
+static_assert(sizeof(struct o2ib_hdr) == sizeof(struct lnet_hdr_nid4));
+static_assert(O2IB_MTU == LNET_MTU);
+
+static int check_sendable(struct lnet_msg *msg)
+{
+	if (o2ib_lnet_in_gpu(msg)) {
+		pr_err_ratelimited("buffers in GPU memory are not supported\n");
+		return -EOPNOTSUPP;
+	}
+	if (!nid_is_nid4(&msg->msg_target.nid) ||
+	    !nid_is_nid4(&msg->msg_hdr.src_nid) ||
+	    !nid_is_nid4(&msg->msg_hdr.dest_nid)) {
+		pr_err_ratelimited("%s to %s: o2ib carries only NIDs with a 32-bit address\n",
+				   libcfs_nidstr(&msg->msg_hdr.src_nid),
+				   libcfs_nidstr(&msg->msg_hdr.dest_nid));
+		return -EAFNOSUPPORT;
+	}
+	return 0;
+}
+
+/*
+ * Lustre's bulk GETs name the exact length. A ping offers room to spare, and a
+ * router has no reply to give.
+ */
+static bool expects_full_reply(const struct lnet_msg *msg)
+{
+	return msg->msg_type == LNET_MSG_GET && !msg->msg_routing &&
+	       !msg->msg_target_is_router &&
+	       msg->msg_hdr.msg.get.ptl_index != LNET_RESERVED_PORTAL;
+}
+
+static void describe(struct lnet_msg *msg, struct o2ib_message *message)
+{
+	const struct lnet_libmd *md = msg->msg_md;
+
+	message->peer = lnet_nid_to_nid4(&msg->msg_target.nid);
+	lnet_hdr_to_nid4(&msg->msg_hdr, (struct lnet_hdr_nid4 *)&message->hdr);
+	message->full_reply = expects_full_reply(msg);
+	message->token = msg;
+	message->reply_token = NULL;
+	if (message->full_reply)
+		o2ib_lnet_slice(&message->data, md->md_kiov, md->md_niov, 0,
+				md->md_length);
+	else
+		o2ib_lnet_slice(&message->data, msg->msg_kiov, msg->msg_niov,
+				msg->msg_offset, msg->msg_len);
+}
+
+static int submit(struct o2ib_rail *rail, struct lnet_msg *msg)
+{
+	struct o2ib_message message;
+	int err;
+
+	describe(msg, &message);
+	if (o2ib_is_direct_get(&message)) {
+		message.reply_token = lnet_create_reply_msg(rail->lnet, msg);
+		if (!message.reply_token)
+			return -EIO;
+		/* That used up the sink's one reply. */
+		msg->msg_no_resend = true;
+	}
+	err = o2ib_send(rail->transport, &message);
+	if (err) {
+		msg->msg_health_status = LNET_MSG_STATUS_LOCAL_ERROR;
+		lnet_finalize(message.reply_token, err);
+	}
+	return err;
+}
+
+int o2ib_lnet_send(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg)
+{
+	unsigned int flags;
+	int err = check_sendable(msg);
+
+	if (err)
+		return err;
+	/* The rules of "lctl net_drop_add -e". */
+	if (msg->msg_txni &&
+	    lnet_send_error_simulation(msg, &msg->msg_health_status)) {
+		lnet_finalize(msg, -EIO);
+		return 0;
+	}
+	if (!msg->msg_vmflush)
+		return submit(ni->ni_data, msg);
+
+	/* This message frees memory, so it must not wait for memory. */
+	flags = memalloc_noreclaim_save();
+	err = submit(ni->ni_data, msg);
+	memalloc_noreclaim_restore(flags);
+	return err;
+}
+
+/* We listen a moment before LNet has finished starting the interface. */
+static bool await_active(struct lnet_ni *ni)
+{
+	int polls = ACTIVATION_POLLS;
+
+	while (READ_ONCE(ni->ni_state) == LNET_NI_STATE_INIT && polls--)
+		msleep(ACTIVATION_POLL_MS);
+	return READ_ONCE(ni->ni_state) == LNET_NI_STATE_ACTIVE;
+}
+
+int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
+		      const struct o2ib_arrival *arrival)
+{
+	struct o2ib_rail *rail = o2ib_ni_context(transport);
+	struct lnet_nid peer;
+	struct lnet_hdr hdr;
+
+	if (!await_active(rail->lnet))
+		return -ESHUTDOWN;
+	lnet_nid4_to_nid(arrival->peer, &peer);
+	lnet_hdr_from_nid4(&hdr, (const struct lnet_hdr_nid4 *)arrival->hdr);
+	return lnet_parse(rail->lnet, &hdr, &peer, delivery, arrival->direct);
+}
+
+int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,
+		      const struct iov_iter *data)
+{
+	if (!msg) {
+		o2ib_discard(delivery);
+		return 0;
+	}
+	if (o2ib_lnet_in_gpu(msg)) {
+		pr_err_ratelimited("buffers in GPU memory are not supported\n");
+		o2ib_discard(delivery);
+		return -EOPNOTSUPP;
+	}
+	return o2ib_receive(delivery, data, msg);
+}
+
+/*
+ * A status says whose health LNet lowers and whether it may resend. It resends
+ * after DROPPED and NO_ROUTE, so those are for messages that never left.
+ */
+static enum lnet_msg_hstatus health_status(const struct o2ib_result *result)
+{
+	bool late = result->error == -ETIMEDOUT;
+
+	/* A GET that matched nothing has crossed a healthy network. */
+	if (result->error == -ENODATA)
+		return LNET_MSG_STATUS_OK;
+
+	switch (result->blame) {
+	case O2IB_BLAME_LOCAL:
+		if (!result->unsent)
+			return LNET_MSG_STATUS_LOCAL_ERROR;
+		return result->error == -ENETUNREACH ?
+		       LNET_MSG_STATUS_LOCAL_NO_ROUTE :
+		       LNET_MSG_STATUS_LOCAL_DROPPED;
+	case O2IB_BLAME_REMOTE:
+		if (result->unsent)
+			return LNET_MSG_STATUS_REMOTE_DROPPED;
+		return late ? LNET_MSG_STATUS_REMOTE_TIMEOUT :
+			      LNET_MSG_STATUS_REMOTE_ERROR;
+	case O2IB_BLAME_NETWORK:
+		/* An absent peer must not cost our interface its health. */
+		return result->unsent && !late ?
+		       LNET_MSG_STATUS_REMOTE_DROPPED :
+		       LNET_MSG_STATUS_NETWORK_TIMEOUT;
+	default:
+		return LNET_MSG_STATUS_OK;
+	}
+}
+
+static bool peer_is_gone(const struct o2ib_result *result)
+{
+	return result->blame == O2IB_BLAME_NETWORK ||
+	       result->error == -ECONNREFUSED;
+}
+
+static bool is_direct_reply(const struct lnet_msg *msg)
+{
+	return msg->msg_type == LNET_MSG_GET &&
+	       msg->msg_ev.type == LNET_EVENT_REPLY;
+}
+
+void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
+		      const struct o2ib_result *result)
+{
+	struct o2ib_rail *rail = o2ib_ni_context(transport);
+	struct lnet_msg *msg = token;
+
+	if (is_direct_reply(msg))
+		lnet_set_reply_msg_len(rail->lnet, msg, result->length);
+	/* A router then stops spending its buffers on that peer. */
+	if (msg->msg_txpeer && peer_is_gone(result))
+		o2ib_lnet_peer_down(rail->lnet, &msg->msg_txpeer->lpni_nid);
+	msg->msg_health_status = health_status(result);
+	lnet_finalize(msg, result->error);
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of an interface, and lctl's view of it. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/delay.h>
+#include <linux/inetdevice.h>
+#include <linux/module.h>
+#include <linux/rtnetlink.h>
+#include <linux/slab.h>
+
+#include "lnet/adapter.h"
+
+#define WATCH_PERIOD	HZ
+#define RELEASE_POLL_MS	20
+
+static void report_link(struct o2ib_rail *rail, struct o2ib_ni *transport)
+{
+	struct o2ib_ni_info info;
+
+	mutex_lock(&rail->link_lock);
+	o2ib_ni_query(transport, &info);
+	o2ib_lnet_set_link(rail->lnet, info.up);
+	mutex_unlock(&rail->link_lock);
+}
+
+static void link_changed(struct o2ib_ni *transport, bool up)
+{
+	report_link(o2ib_ni_context(transport), transport);
+}
+
+static const struct o2ib_upcalls upcalls = {
+	.name = "lnet",
+	.deliver = o2ib_lnet_deliver,
+	.finish = o2ib_lnet_finish,
+	.link_changed = link_changed,
+};
+
+/*
+ * LNet shuts an interface down only after its messages have ended. Left to
+ * themselves, those for a silent peer would take the whole timeout.
+ */
+static void watch(struct work_struct *work)
+{
+	struct o2ib_rail *rail = container_of(work, typeof(*rail), watch.work);
+
+	if (READ_ONCE(rail->lnet->ni_state) == LNET_NI_STATE_DELETING ||
+	    READ_ONCE(the_lnet.ln_state) == LNET_STATE_STOPPING)
+		o2ib_disconnect(rail->transport, O2IB_NID_ANY);
+	else
+		o2ib_lnet_follow_tunables(rail);
+	queue_delayed_work(system_long_wq, &rail->watch, WATCH_PERIOD);
+}
+
+/* LNet shows the name, deletes by it, and frees it with its own allocator. */
+static int set_interface(struct lnet_ni *ni, const char *name)
+{
+	size_t size = strlen(name) + 1;
+
+	LIBCFS_ALLOC(ni->ni_interface, size);
+	if (!ni->ni_interface)
+		return -ENOMEM;
+	memcpy(ni->ni_interface, name, size);
+	return 0;
+}
+
+static int find_interface(struct lnet_ni *ni)
+{
+	const struct in_ifaddr *address;
+	struct net_device *netdev;
+	struct in_device *inet;
+
+	ASSERT_RTNL();
+	for_each_netdev(ni->ni_net_ns, netdev) {
+		inet = __in_dev_get_rtnl(netdev);
+		if (!inet)
+			continue;
+		in_dev_for_each_ifa_rtnl(address, inet)
+			if (address->ifa_local == ni->ni_nid.nid_addr[0])
+				return set_interface(ni, address->ifa_label);
+	}
+	pr_err("%s: no interface has that address\n",
+	       libcfs_nidstr(&ni->ni_nid));
+	return -EADDRNOTAVAIL;
+}
+
+/* "lnetctl net add --nid" gives an address in place of a name. */
+static int resolve_requested_nid(struct lnet_ni *ni)
+{
+	int err;
+
+	if (!nid_is_nid4(&ni->ni_nid)) {
+		pr_err("%s: only IPv4 addresses are supported\n",
+		       libcfs_nidstr(&ni->ni_nid));
+		return -EAFNOSUPPORT;
+	}
+	if (ni->ni_interface || !ni->ni_nid.nid_addr[0])
+		return 0;
+	rtnl_lock();
+	err = find_interface(ni);
+	rtnl_unlock();
+	return err;
+}
+
+static int create_transport(struct o2ib_rail *rail)
+{
+	struct lnet_ni *ni = rail->lnet;
+	struct o2ib_ni_config config = {
+		.net = ni->ni_net->net_id,
+		.ifname = ni->ni_interface,
+		.netns = ni->ni_net_ns,
+		.upcalls = &upcalls,
+		.context = rail,
+	};
+	struct o2ib_why why;
+
+	o2ib_lnet_choose_tunables(rail, &config.tunables);
+	rail->transport = o2ib_ni_create(&config, &why);
+	if (IS_ERR(rail->transport))
+		pr_err("cannot start %s: %s\n", libcfs_net2str(config.net), why.s);
+	return PTR_ERR_OR_ZERO(rail->transport);
+}
+
+static int describe_to_lnet(struct o2ib_rail *rail)
+{
+	struct lnet_ni *ni = rail->lnet;
+	__be32 requested = ni->ni_nid.nid_addr[0];
+	struct o2ib_ni_info info;
+
+	o2ib_ni_query(rail->transport, &info);
+	if (requested && ntohl(requested) != o2ib_nid_addr(info.nid)) {
+		pr_err("%s: the NID of %s is %s\n", libcfs_nidstr(&ni->ni_nid),
+		       info.ifname, o2ib_nid_name(info.nid).s);
+		return -EADDRNOTAVAIL;
+	}
+	if (!ni->ni_interface && set_interface(ni, info.ifname))
+		return -ENOMEM;
+	lnet_nid4_to_nid(info.nid, &ni->ni_nid);
+	ni->ni_dev_cpt = cfs_cpt_of_node(lnet_cpt_table(), info.numa_node);
+	o2ib_lnet_publish_tunables(rail, &info.tunables);
+	report_link(rail, rail->transport);
+	return 0;
+}
+
+static int start_rail(struct o2ib_rail *rail)
+{
+	int err = resolve_requested_nid(rail->lnet) ?: create_transport(rail);
+
+	if (err)
+		return err;
+	err = describe_to_lnet(rail);
+	if (err) {
+		o2ib_ni_destroy(rail->transport);
+		return err;
+	}
+	rail->lnet->ni_data = rail;
+	queue_delayed_work(system_long_wq, &rail->watch, WATCH_PERIOD);
+	return 0;
+}
+
+int o2ib_lnet_startup(struct lnet_ni *ni)
+{
+	struct o2ib_rail *rail;
+	int err = -ENOMEM;
+
+	/* LNet takes no reference to its drivers. */
+	if (!try_module_get(THIS_MODULE))
+		return -ENODEV;
+	rail = kzalloc(sizeof(*rail), GFP_KERNEL);
+	if (rail) {
+		rail->lnet = ni;
+		mutex_init(&rail->link_lock);
+		INIT_DELAYED_WORK(&rail->watch, watch);
+		err = start_rail(rail);
+	}
+	if (err) {
+		kfree(rail);
+		module_put(THIS_MODULE);
+	}
+	return err;
+}
+
+static bool is_referenced(struct lnet_ni *ni)
+{
+	int *count, cpt, total = 0;
+
+	lnet_net_lock(LNET_LOCK_EX);
+	cfs_percpt_for_each(count, cpt, ni->ni_refs)
+		total += *count;
+	lnet_net_unlock(LNET_LOCK_EX);
+	return total > 0;
+}
+
+void o2ib_lnet_shutdown(struct lnet_ni *ni)
+{
+	struct o2ib_rail *rail = ni->ni_data;
+
+	cancel_delayed_work_sync(&rail->watch);
+	o2ib_ni_destroy(rail->transport);
+
+	/*
+	 * LNet frees @ni next. A delivery that was under way when it last
+	 * counted may have become a message that another thread is finishing.
+	 */
+	while (is_referenced(ni))
+		msleep(RELEASE_POLL_MS);
+
+	ni->ni_data = NULL;
+	kfree(rail);
+	module_put(THIS_MODULE);
+}
+
+static int get_peer(struct o2ib_ni *transport, struct libcfs_ioctl_data *data)
+{
+	struct o2ib_peer_info peer;
+	int err = o2ib_peer_query(transport, data->ioc_count, &peer);
+
+	if (err)
+		return err;
+	data->ioc_nid = peer.nid;
+	data->ioc_count = peer.connections;
+	return 0;
+}
+
+static int get_conn(struct o2ib_ni *transport, struct libcfs_ioctl_data *data)
+{
+	unsigned int skip = data->ioc_count, index = 0;
+	struct o2ib_peer_info peer;
+
+	while (!o2ib_peer_query(transport, index++, &peer)) {
+		if (skip < peer.connections) {
+			data->ioc_nid = peer.nid;
+			data->ioc_u32[0] = peer.path_mtu;
+			return 0;
+		}
+		skip -= peer.connections;
+	}
+	return -ENOENT;
+}
+
+int o2ib_lnet_ctl(struct lnet_ni *ni, unsigned int command, void *argument)
+{
+	struct libcfs_ioctl_data *data = argument;
+	struct o2ib_rail *rail = ni->ni_data;
+
+	switch (command) {
+	case IOC_LIBCFS_GET_PEER:
+		return get_peer(rail->transport, data);
+	case IOC_LIBCFS_GET_CONN:
+		return get_conn(rail->transport, data);
+	case IOC_LIBCFS_DEL_PEER:
+	case IOC_LIBCFS_CLOSE_CONNECTION:
+		return o2ib_disconnect(rail->transport, data->ioc_nid);
+	default:
+		return -EINVAL;
+	}
+}
