@@ -40,7 +40,27 @@ static const struct command {
 	  "[--remote-offset SIZES] [--remote-layout pages|contiguous|gaps]",
 	  "measure and check transfers (needs o2iblnd_selftest at both ends)",
 	  "put 192.0.2.2@o2ib --size 4K..1M --duration 2 --verify" },
-	/* STAGE2 */
+	{ "doctor", run_doctor, 0, 1, "[NID] [--timeout S]",
+	  "find the first thing wrong here, or on the way to a peer", "192.0.2.2@o2ib" },
+	{ "stats", run_stats, 0, 0, "", "show counters, summed over the nets", "" },
+	{ "stats reset", run_stats_reset, 0, 0, "", "set all counters to zero", "" },
+	{ "top", run_top, 0, 0, "[--interval S] [--count N]",
+	  "watch the connections' rates, busiest first", "--interval 2" },
+	{ "metrics", run_metrics, 0, 0, "", "print counters as Prometheus text",
+	  ">o2iblnd.prom" },
+	{ "get_param", run_get_param, 1, MANY, "PATTERN... [--values]",
+	  "read parameters and sysfs files", "timeout 'conns.*.state'" },
+	{ "set_param", run_set_param, 1, MANY, "PATTERN=VALUE...",
+	  "change parameters, all or none", "timeout=30 'nets.*.tos=106'" },
+	{ "fault add", run_fault_add, 2, 2,
+	  "drop|delay|disconnect NID|all [--every N] [--count N]" MORE "[--delay S]",
+	  "disturb what arrives from a peer, for testing", "drop 192.0.2.2@o2ib --every 10" },
+	{ "fault del", run_fault_del, 1, 1, "ID|all", "delete fault rules", "all" },
+	{ "fault list", run_fault_list, 0, 0, "", "show fault rules", "" },
+	{ "import", run_import, 0, 1, "[FILE] [--dry-run] [--wait]",
+	  "apply the nets of our or lnetctl's export, all or none", "/etc/lnet.conf --dry-run" },
+	{ "export", run_export, 0, 0, "", "print the nets as a file for import",
+	  ">/etc/o2iblnd.conf" },
 };
 
 #define for_each_command(command) \

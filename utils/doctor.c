@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walks the way to a peer, and stops at the first thing that is wrong. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "selftest.h"
+
+#define TIMEOUT_MS	10000
+#define PEERS_LOG	"look for this node's NID in the peer's kernel log"
+
+/* A cause is a net's link state, or the reason for a failed message. */
+struct diagnosis {
+	const char *step;
+	const char *cause;
+	const char *remedy;
+};
+
+/* In the order in which the module looks. */
+static const struct diagnosis local_steps[] = {
+	{ "interface", "no_interface", "check the name against 'ip link', and add the net again" },
+	{ "address", "no_address", "give the interface its address with 'ip address add'" },
+	{ "link", "no_carrier", "run 'ip link set ... up', then check the cable, the switch port and, on InfiniBand, the subnet manager" },
+	{ "device", "no_device", "load the adapter's RDMA driver, or add Soft-RoCE with 'rdma link add'" },
+	{ "port", "port_taken", "unload ko2iblnd or stop what 'rdma resource show cm_id' lists on the port" },
+	{ "listener", "listen_failed", "look for the RDMA driver's errors in the kernel log" },
+};
+
+static const struct diagnosis remote_steps[] = {
+	{ "peer", "no_address", "check the address, and that the peer is running and on this network" },
+	{ "peer", "no_path", "check the subnet manager, and that both ports are in one partition" },
+	{ "peer", "unreachable", "check that the peer runs and has an RDMA device, and that UDP port 4791 is not filtered" },
+	{ "peer", "connect_timeout", "check that the peer runs and has an RDMA device, and that UDP port 4791 is not filtered" },
+	{ "peer", "send_timeout", "check that the peer still runs, and the path to it" },
+	{ "peer_listener", "no_listener", "load the module and add the net on the peer; both ends need the same 'service'" },
+	{ "handshake", "refused_nid", "run 'o2ibctl list_nids' or 'lctl list_nids' on the peer, and use that net number at both ends" },
+	{ "handshake", "refused_resources", "check the peer's memory, max_conns and max_peer_conns" },
+	{ "route", "no_route", "add a route to the peer through the net's interface" },
+	{ "small", "no_response", "the connection works, but nothing answers: " PEERS_LOG },
+};
+
+static __printf(3, 4) void record(const char *step, const char *result,
+				  const char *template, ...)
+{
+	json_object *row = append_object(get(report, "steps"));
+	char detail[256];
+	va_list args;
+
+	va_start(args, template);
+	vsnprintf(detail, sizeof(detail), template, args);
+	va_end(args);
+	set_text(row, "step", step);
+	set_text(row, "result", result);
+	set_text(row, "detail", detail);
+	say("%-8s %-14s %s\n", result, step, detail);
+}
+
+static int found(const struct diagnosis *diagnosis, const char *subject, const char *words)
+{
+	record(diagnosis->step, "failed", "%s: %s", subject, words);
+	set_text(report, "cause", diagnosis->cause);
+	set_text(report, "error", words);
+	set_text(report, "remedy", diagnosis->remedy);
+	say("\nRemedy: %s.\n", diagnosis->remedy);
+	return EXIT_FAILED;
+}
+
+static int check_net(json_object *net)
+{
+	const struct diagnosis other = {
+		"net", get_text(net, "link"), "see 'o2ibctl net show', and delete the net if it is a duplicate"
+	};
+	const struct diagnosis *step, *end = local_steps + ARRAY_SIZE(local_steps), *failed;
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s(%s)", get_text(net, "net"), get_text(net, "interface"));
+	for (failed = local_steps; failed < end && !has_text(net, "link", failed->cause); failed++)
+		;
+	if (failed == end && !has_text(net, "link", "up"))
+		return found(&other, name, get_text(net, "problem"));
+
+	for (step = local_steps; step < failed; step++)
+		record(step->step, "ok", "%s",
+		       !strcmp(step->step, "address") && get(net, "nid") ? get_text(net, "nid") :
+		       !strcmp(step->step, "device") && failed == end ? get_text(net, "device") : name);
+	return failed == end ? EXIT_OK : found(failed, name, get_text(net, "problem"));
+}
+
+/* The latest 'net add' may say why there is none. @wanted is "" for any. */
+static int explain_no_net(const char *wanted)
+{
+	static const struct diagnosis no_net = {
+		"net", "no_net", "compare the net number with 'o2ibctl list_nids', or add the net with 'o2ibctl net add'"
+	};
+	json_object *refused = read_directory(SYSFS_ROOT "/refused_net");
+	int code;
+
+	if (!has_text(refused, "net", "") && (!*wanted || has_text(refused, "net", wanted))) {
+		record("net", "skipped", "there is none; this is why the last one was not added");
+		code = check_net(refused);
+	} else if (*wanted) {
+		code = found(&no_net, wanted, "this node has no interface on that net");
+	} else {
+		code = found(&no_net, "this node", "it has no net");
+	}
+	json_object_put(refused);
+	return code;
+}
+
+static struct sockaddr_in address_of(u64 nid, u16 port)
+{
+	return (struct sockaddr_in) {
+		.sin_family = AF_INET,
+		.sin_port = htons(port),
+		.sin_addr.s_addr = htonl(o2ib_nid_addr(nid)),
+	};
+}
+
+/* Connecting a datagram socket looks the route up, and sends nothing. */
+static int check_route(json_object *net, u64 nid)
+{
+	static const struct diagnosis no_route = {
+		"route", "no_route", "check the address, or add a route to it through the net's interface"
+	};
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), error = 0;
+	struct sockaddr_in from, to = address_of(nid, 1);
+	u64 local = 0;
+
+	o2ib_parse_nid(get_text(net, "nid"), &local);
+	from = address_of(local, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&from, sizeof(from))) {
+		record("route", "skipped", "cannot look it up from here: %s", strerror(errno));
+	} else if (connect(fd, (struct sockaddr *)&to, sizeof(to))) {
+		error = errno;
+	} else {
+		record("route", "ok", "from %s", get_text(net, "nid"));
+	}
+	if (fd >= 0)
+		close(fd);
+	return error ? found(&no_route, o2ib_nid_name(nid).s, "this node has no route to the peer") : 0;
+}
+
+static int diagnose_ping(const char *nid, json_object *answer)
+{
+	struct diagnosis other = { "handshake", get_text(answer, "reason"), PEERS_LOG };
+
+	for (size_t i = 0; i < ARRAY_SIZE(remote_steps); i++)
+		if (has_text(answer, "reason", remote_steps[i].cause))
+			return found(&remote_steps[i], nid, get_text(answer, "error"));
+	if (has_text(answer, "blame", "local"))
+		other.remedy = "look at this node's kernel log, and its limits in 'o2ibctl get_param max_*'";
+	return found(&other, nid, get_text(answer, "error"));
+}
+
+static int check_ping(const char *nid, long long timeout_ms)
+{
+	json_object *answer;
+	int code = transact(&answer, "ping %s %lld", nid, timeout_ms);
+
+	if (code)
+		return code;
+	if (get_number(answer, "errno")) {
+		code = diagnose_ping(nid, answer);
+	} else {
+		record("peer_listener", "ok", "%s", nid);
+		record("handshake", "ok", "%s", nid);
+		record("small", "ok", "a ping took %.3f ms", get_number(answer, "rtt_ns") / 1e6);
+	}
+	json_object_put(answer);
+	return code;
+}
+
+static int check_transfer(const char *op, const char *nid, long long timeout_ms, bool *possible)
+{
+	static const struct diagnosis lost = {
+		"large", "large_failed", "check that both ends and every switch between them have the same MTU, and that RoCE's class is lossless"
+	}, damaged = {
+		"large", "wrong_bytes", "stop using this path, and check the adapters' firmware and both nodes' memory"
+	};
+	json_object *run = json_object_new_object();
+	char plan[256];
+	int code;
+
+	snprintf(plan, sizeof(plan), "op=%s nid=%s size=%u count=1 verify=1 timeout_ms=%lld",
+		 op, nid, O2IB_MTU, timeout_ms);
+	code = selftest_run(plan, run);
+	*possible = get_number(run, "errno") != ENOPKG;
+	if (!*possible)
+		record("large", "skipped", "the peer does not run o2iblnd_selftest");
+	else if (get_number(run, "wrong"))
+		code = found(&damaged, nid, "a transfer arrived with wrong bytes");
+	else if (get_number(run, "failed"))
+		code = found(&lost, nid, get_text(run, "error"));
+	else if (!code)
+		record("large", "ok", "a %s of 1 MiB was verified", op);
+	json_object_put(run);
+	return code;
+}
+
+static int check_peer(json_object *net, u64 peer, long long timeout_ms)
+{
+	struct o2ib_name nid = o2ib_nid_name(peer);
+	int code = check_net(net) ?: check_route(net, peer);
+	bool possible;
+
+	if (code)
+		return code;
+	if (!has_text(net, "owner", "portals")) {
+		record("handshake", "skipped", "the net is LNet's: go on with 'lnetctl ping %s'", nid.s);
+		return EXIT_OK;
+	}
+	code = check_ping(nid.s, timeout_ms);
+	if (code)
+		return code;
+	if (access("/dev/o2iblnd_selftest", F_OK)) {
+		record("large", "skipped", "it needs o2iblnd_selftest at both ends");
+		return EXIT_OK;
+	}
+	code = check_transfer("put", nid.s, timeout_ms, &possible);
+	return code || !possible ? code : check_transfer("get", nid.s, timeout_ms, &possible);
+}
+
+static int check_way(json_object *nets, u64 peer, long long timeout_ms)
+{
+	struct o2ib_name name = o2ib_net_name(o2ib_nid_net(peer));
+	json_object *best = NULL;
+
+	for_each_item(net, nets)
+		if (has_text(net, "net", name.s) &&
+		    (!best || (has_text(net, "state", "up") && !has_text(best, "state", "up"))))
+			best = net;
+	return best ? check_peer(best, peer, timeout_ms) : explain_no_net(name.s);
+}
+
+static int check_nets(json_object *nets)
+{
+	int code = EXIT_OK;
+
+	if (!json_object_array_length(nets))
+		return explain_no_net("");
+	for_each_item(net, nets)
+		code = code ?: check_net(net);
+	return code;
+}
+
+int run_doctor(void)
+{
+	static const struct diagnosis no_module = { "module", "no_module", "run 'modprobe o2iblnd'" };
+	long long timeout_ms = option_milliseconds("timeout", TIMEOUT_MS);
+	u64 peer = operand_count ? operand_nid(0) : 0;
+	char version[MAX_VALUE];
+	json_object *nets;
+	int code;
+
+	if (peer == O2IB_NID_LO)
+		usage_error("0@lo is on no network: name a peer, or nobody");
+	set_array(report, "steps");
+	if (!read_value(SYSFS_ROOT "/version", version)) {
+		found(&no_module, "o2iblnd", "the module is not loaded");
+		return EXIT_NO_MODULE;
+	}
+	record("module", "ok", "o2iblnd %s", version);
+
+	nets = read_nets();
+	code = peer ? check_way(nets, peer, timeout_ms) : check_nets(nets);
+	json_object_put(nets);
+	if (!code)
+		say("\nNothing is wrong.\n");
+	return code;
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Prometheus text. Connections come and go, so they appear only as counts. */
+#include <string.h>
+
+#include "commands.h"
+
+/* Those that share a name follow one another. */
+static const struct metric {
+	const char *name;
+	const char *key;
+	const char *help;
+	const char *label;
+} net_metrics[] = {
+	{ "net_queue_depth", "peer_credits", "The largest queue depth of a connection" },
+	{ "net_timeout_seconds", "timeout", "How long a message may take" },
+	{ "sent_bytes_total", "stats/bytes_sent", "Payload sent" },
+	{ "received_bytes_total", "stats/bytes_received", "Payload received" },
+	{ "wire_messages_sent_total", "stats/wire_sent", "Protocol messages sent" },
+	{ "wire_messages_received_total", "stats/wire_received", "Protocol messages received" },
+	{ "noops_sent_total", "stats/noops_sent", "NOOP messages sent" },
+	{ "posts_total", "stats/posts", "Posts to send queues" },
+	{ "work_requests_total", "stats/work_requests", "Work requests posted to send queues" },
+	{ "completions_total", "stats/completions", "Work completions" },
+	{ "credit_stalls_total", "stats/credit_stalls", "Times that sending stopped for a credit" },
+	{ "bounces_total", "stats/bounces", "Transfers copied through a bounce buffer" },
+	{ "stray_events_total", "stats/stray_events", "Connection events that were ignored" },
+	{ "messages_accepted_total", "stats/accepted", "Messages taken from the upper layer" },
+	{ "messages_finished_total", "stats/finished", "Messages that ended, well or not" },
+	{ "messages_discarded_total", "stats/discarded", "Arrivals that nothing wanted" },
+	{ "messages_failed_total", "stats/failed_local", "Messages that failed", ",blame=\"local\"" },
+	{ "messages_failed_total", "stats/failed_remote", NULL, ",blame=\"remote\"" },
+	{ "messages_failed_total", "stats/failed_network", NULL, ",blame=\"network\"" },
+	{ "dials_total", "stats/dials", "Connections that we tried to open" },
+	{ "connections_established_total", "stats/established", "Connections established" },
+};
+
+static void print_header(const char *name, const char *help)
+{
+	printf("# HELP o2iblnd_%s %s.\n# TYPE o2iblnd_%s %s\n", name, help, name,
+	       strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_label(const char *name, const char *value)
+{
+	printf("%s=\"", name);
+	for (; *value; value++) {
+		if (*value == '"' || *value == '\\')
+			putchar('\\');
+		putchar(*value);
+	}
+	putchar('"');
+}
+
+static void print_net_sample(const char *name, json_object *net, const char *label,
+			     long long value)
+{
+	printf("o2iblnd_%s{", name);
+	print_label("net", get_text(net, "net"));
+	print_label(",interface", get_text(net, "interface"));
+	printf("%s} %lld\n", label ?: "", value);
+}
+
+static void print_nets(void)
+{
+	json_object *nets = read_nets();
+
+	print_header("net_up", "Whether the net can send and receive");
+	for_each_item(net, nets)
+		print_net_sample("net_up", net, NULL, has_text(net, "state", "up"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(net_metrics); i++) {
+		const struct metric *metric = &net_metrics[i];
+
+		if (metric->help)
+			print_header(metric->name, metric->help);
+		for_each_item(net, nets)
+			print_net_sample(metric->name, net, metric->label,
+					 get_number(net, metric->key));
+	}
+	json_object_put(nets);
+}
+
+static void print_directory(const char *name, const char *help, const char *label,
+			    const char *path)
+{
+	json_object *counts = read_directory(path);
+
+	if (!counts)
+		return;
+	print_header(name, help);
+	json_object_object_foreach(counts, key, count)
+		printf("o2iblnd_%s{%s=\"%s\"} %s\n", name, label, key,
+		       json_object_get_string(count));
+	json_object_put(counts);
+}
+
+int run_metrics(void)
+{
+	char version[MAX_VALUE] = "";
+	int code;
+
+	if (format != FORMAT_TABLE)
+		usage_error("metrics prints only Prometheus text; try o2ibctl stats");
+	code = need_module();
+	if (code)
+		return code;
+
+	read_value(SYSFS_ROOT "/version", version);
+	print_header("build_info", "The module's version");
+	printf("o2iblnd_build_info{version=\"%s\"} 1\n", version);
+	print_nets();
+	print_directory("objects", "What exists now", "kind", SYSFS_ROOT "/objects");
+	print_directory("connections_closed_total", "Connections that ended", "reason",
+			SYSFS_ROOT "/closed");
+	print_directory("requests_refused_total", "Connection requests that we refused",
+			"reason", SYSFS_ROOT "/refused");
+	return EXIT_OK;
+}
