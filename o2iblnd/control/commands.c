@@ -2,24 +2,13 @@
 /* What sysfs and /dev/o2iblnd can be told to do. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/ctype.h>
 #include <linux/nsproxy.h>
 #include <o2iblnd/o2iblnd.h>
 
 #include "control/internal.h"
 #include "portals/nets.h"
 
-#define SPACE		" \t\r\n\v\f"
-#define MAX_NETWORKS	64
 #define MAX_PING_NIDS	48
-
-/* "o2ib0(eth0),o2ib1(eth1) tos=32 wait" */
-struct net_request {
-	struct o2ib_network networks[MAX_NETWORKS];
-	unsigned int count;
-	struct o2ib_wishes wishes;
-	bool wait;
-};
 
 static DEFINE_MUTEX(nets_lock);		/* one addition or deletion at a time */
 static DEFINE_SPINLOCK(tune_lock);
@@ -60,99 +49,16 @@ int o2ib_refuse(struct o2ib_answer *answer, int error, const char *format, ...)
 	return error;
 }
 
-/* Returns "" at the end, and leaves @text at an empty string, never NULL. */
-char *o2ib_next_word(char **text)
-{
-	char *word = *text + strspn(*text, SPACE);
-
-	*text = word + strcspn(word, SPACE);
-	if (**text)
-		*(*text)++ = '\0';
-	return word;
-}
-
-static int parse_wish(struct o2ib_wishes *wishes, enum o2ib_tunable which,
-		      char *text, struct o2ib_answer *answer)
-{
-	const struct o2ib_range *range = &o2ib_tunable_ranges[which];
-	struct o2ib_remark remark;
-	long long value;
-
-	text = strim(text);
-	if (kstrtoll(text, 0, &value))
-		return o2ib_refuse(answer, -EINVAL, "%s=%.32s is not a number",
-				   range->name, text);
-	if (!o2ib_range_check(range, value, &remark))
-		return o2ib_refuse(answer, -ERANGE, "%s", remark.s);
-	if (wishes->given[which] && wishes->value[which] != value)
-		return o2ib_refuse(answer, -EINVAL, "%s is given twice", range->name);
-	wishes->given[which] = true;
-	wishes->value[which] = value;
-	return 0;
-}
-
-static int parse_setting(struct net_request *request, char *word,
-			 struct o2ib_answer *answer)
-{
-	const char *name = strsep(&word, "=");
-	int i;
-
-	if (!word && !strcasecmp(name, "wait")) {
-		request->wait = true;
-		return 0;
-	}
-	for (i = 0; word && i < O2IB_TUNABLES; i++)
-		if (!strcasecmp(name, o2ib_tunable_ranges[i].name))
-			return parse_wish(&request->wishes, i, word, answer);
-	return o2ib_refuse(answer, -EINVAL, "%.32s is no setting of a net", name);
-}
-
-/* The settings start at the first word, outside brackets, that is no net. */
-static char *cut_off_settings(char *text)
-{
-	bool bracketed = false;
-	char *at;
-
-	for (at = skip_spaces(text); *at; at++) {
-		if (*at == '(' || *at == ')')
-			bracketed = *at == '(';
-		if (!bracketed && isspace(*at) && isalpha(at[1]) &&
-		    strncasecmp(at + 1, "o2ib", 4)) {
-			*at = '\0';
-			return at + 1;
-		}
-	}
-	return at;
-}
-
-static int parse_request(struct net_request *request, char *text,
-			 struct o2ib_answer *answer)
-{
-	char *settings = cut_off_settings(text), *word;
-	const char *wrong;
-	int error = 0;
-
-	wrong = o2ib_parse_networks(text, request->networks, MAX_NETWORKS,
-				    &request->count);
-	if (wrong)
-		return o2ib_refuse(answer, -EINVAL, "\"%.64s\": %s", strim(text), wrong);
-	if (!request->count)
-		return o2ib_refuse(answer, -EINVAL, "name a net, as in o2ib0(ib0)");
-	while (!error && *(word = o2ib_next_word(&settings)))
-		error = parse_setting(request, word, answer);
-	return error;
-}
-
-static int with_request(int (*act)(struct net_request *, struct o2ib_answer *),
+static int with_request(int (*act)(struct o2ib_net_request *, struct o2ib_answer *),
 			char *text, bool wait, struct o2ib_answer *answer)
 {
-	struct net_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
+	struct o2ib_net_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
 	int error;
 
 	if (!request)
 		return -ENOMEM;
 	request->wait = wait;
-	error = parse_request(request, text, answer);
+	error = o2ib_parse_request(request, text, answer);
 	if (!error) {
 		mutex_lock(&nets_lock);
 		error = act(request, answer);
@@ -201,7 +107,7 @@ bool o2ib_last_refused_net(struct o2ib_refused_net *refused)
 	return refused->network.net;
 }
 
-static int add_nets(struct net_request *request, struct o2ib_answer *answer)
+static int add_nets(struct o2ib_net_request *request, struct o2ib_answer *answer)
 {
 	struct o2ib_ni_config config = {
 		.netns = current->nsproxy->net_ns,
@@ -286,7 +192,7 @@ static int check_network(const struct o2ib_network *network, struct o2ib_answer 
 			   *network->ifname ? " on " : "", network->ifname);
 }
 
-static int check_networks(const struct net_request *request, struct o2ib_answer *answer)
+static int check_networks(const struct o2ib_net_request *request, struct o2ib_answer *answer)
 {
 	unsigned int i;
 	int error = 0;
@@ -296,7 +202,7 @@ static int check_networks(const struct net_request *request, struct o2ib_answer 
 	return error;
 }
 
-static int del_nets(struct net_request *request, struct o2ib_answer *answer)
+static int del_nets(struct o2ib_net_request *request, struct o2ib_answer *answer)
 {
 	int error = check_networks(request, answer);
 	unsigned int i;
@@ -338,10 +244,10 @@ int o2ib_tune_one(struct o2ib_ni *ni, enum o2ib_tunable which, char *text)
 {
 	struct o2ib_wishes wishes = {};
 
-	return parse_wish(&wishes, which, text, NULL) ?: tune(ni, &wishes, NULL);
+	return o2ib_parse_wish(&wishes, which, text, NULL) ?: tune(ni, &wishes, NULL);
 }
 
-static int tune_nets(struct net_request *request, struct o2ib_answer *answer)
+static int tune_nets(struct o2ib_net_request *request, struct o2ib_answer *answer)
 {
 	const struct o2ib_wishes *wishes = &request->wishes;
 	int error = check_networks(request, answer);

@@ -5,29 +5,13 @@
 #include "control/internal.h"
 
 #define MAX_RULES	64
-#define MAX_DELAY_MS	3600000
 #define NAP_MS		50U
 
-enum action { DROP, DELAY, DISCONNECT };
-
-static const char *const actions[] = { "drop", "delay", "disconnect" };
-
-struct rule {
-	unsigned int id;
-	enum action action;
-	u64 nid;
-	u32 every;
-	u32 count;	/* it fires at most this often; 0 for no limit */
-	u32 delay_ms;
-	u32 matched;
-	u32 fired;
-};
-
 static DEFINE_SPINLOCK(rules_lock);
-static struct rule rules[MAX_RULES];
+static struct o2ib_rule rules[MAX_RULES];
 static unsigned int nr_rules, last_id;
 
-static struct rule *find_rule(unsigned int id)
+static struct o2ib_rule *find_rule(unsigned int id)
 {
 	unsigned int i;
 
@@ -37,7 +21,7 @@ static struct rule *find_rule(unsigned int id)
 	return NULL;
 }
 
-static bool fires(struct rule *rule, u64 nid)
+static bool fires(struct o2ib_rule *rule, u64 nid)
 {
 	if ((rule->nid != O2IB_NID_ANY && rule->nid != nid) ||
 	    (rule->count && rule->fired == rule->count) ||
@@ -48,7 +32,7 @@ static bool fires(struct rule *rule, u64 nid)
 }
 
 /* Ends early with its rule or its connection, so it holds up no unloading. */
-static void delay(const struct o2ib_conn *conn, const struct rule *rule)
+static void delay(const struct o2ib_conn *conn, const struct o2ib_rule *rule)
 {
 	unsigned long end = jiffies + msecs_to_jiffies(rule->delay_ms);
 	bool in_force = true;
@@ -64,7 +48,7 @@ static void delay(const struct o2ib_conn *conn, const struct rule *rule)
 enum o2ib_fate o2ib_observe_arrival(const struct o2ib_conn *conn,
 				    const struct o2ib_hdr *hdr)
 {
-	struct rule fired = {};
+	struct o2ib_rule fired = {};
 	unsigned int i;
 
 	if (likely(!READ_ONCE(nr_rules)))
@@ -78,40 +62,18 @@ enum o2ib_fate o2ib_observe_arrival(const struct o2ib_conn *conn,
 
 	if (!fired.id)
 		return O2IB_FATE_DELIVER;
-	if (fired.action != DELAY)
-		return fired.action == DROP ? O2IB_FATE_DROP : O2IB_FATE_DISCONNECT;
+	if (fired.action != O2IB_RULE_DELAY)
+		return fired.action == O2IB_RULE_DROP ? O2IB_FATE_DROP : O2IB_FATE_DISCONNECT;
 	delay(conn, &fired);
 	return O2IB_FATE_DELIVER;
 }
 
-static int parse_setting(struct rule *rule, char *value)
+static int add_rule(const char *action, char *text)
 {
-	const char *name = strsep(&value, "=");
-
-	if (!value)
-		return -EINVAL;
-	if (!strcmp(name, "every"))
-		return kstrtou32(value, 10, &rule->every);
-	if (!strcmp(name, "count"))
-		return kstrtou32(value, 10, &rule->count);
-	if (!strcmp(name, "delay_ms"))
-		return kstrtou32(value, 10, &rule->delay_ms);
-	return -EINVAL;
-}
-
-static int add_rule(enum action action, char *text)
-{
-	struct rule rule = { .action = action, .nid = O2IB_NID_ANY, .every = 1 };
-	char *word = o2ib_next_word(&text);
+	struct o2ib_rule rule;
 	int error = -ENOSPC;
 
-	if (strcmp(word, "all") && o2ib_parse_nid(word, &rule.nid))
-		return -EINVAL;
-	while (*(word = o2ib_next_word(&text)))
-		if (parse_setting(&rule, word))
-			return -EINVAL;
-	if (!rule.every || rule.delay_ms > MAX_DELAY_MS ||
-	    (action == DELAY) != !!rule.delay_ms)
+	if (o2ib_parse_rule(action, text, &rule))
 		return -EINVAL;
 
 	spin_lock(&rules_lock);
@@ -127,7 +89,7 @@ static int add_rule(enum action action, char *text)
 
 static int del_rule(char *text)
 {
-	struct rule *rule;
+	struct o2ib_rule *rule;
 	unsigned int id;
 
 	if (!strcmp(text, "all")) {
@@ -150,11 +112,8 @@ static int del_rule(char *text)
 int o2ib_faults_obey(char *text)
 {
 	const char *verb = o2ib_next_word(&text);
-	int action = match_string(actions, ARRAY_SIZE(actions), verb);
 
-	if (action >= 0)
-		return add_rule(action, text);
-	return strcmp(verb, "del") ? -EINVAL : del_rule(strim(text));
+	return strcmp(verb, "del") ? add_rule(verb, text) : del_rule(strim(text));
 }
 
 void o2ib_faults_clear(void)
@@ -166,12 +125,12 @@ void o2ib_faults_clear(void)
 
 int o2ib_faults_show(struct seq_file *out, void *unused)
 {
-	const struct rule *rule;
+	const struct o2ib_rule *rule;
 
 	spin_lock(&rules_lock);
 	for (rule = rules; rule < rules + nr_rules; rule++)
 		seq_printf(out, "id=%u action=%s nid=%s every=%u count=%u delay_ms=%u matched=%u fired=%u\n",
-			   rule->id, actions[rule->action],
+			   rule->id, o2ib_rule_actions[rule->action],
 			   rule->nid == O2IB_NID_ANY ? "all" : o2ib_nid_name(rule->nid).s,
 			   rule->every, rule->count, rule->delay_ms, rule->matched,
 			   rule->fired);

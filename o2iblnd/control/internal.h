@@ -7,7 +7,7 @@
 #include <linux/kobject.h>
 #include <linux/seq_file.h>
 
-#include "control/tunables.h"
+#include "control/parse.h"
 #include "transport/observer.h"
 
 /*
@@ -53,9 +53,6 @@ o2ib_command_t o2ib_do_add_net, o2ib_do_del_net, o2ib_do_tune_net,
 
 __printf(3, 4) void o2ib_answer(struct o2ib_answer *answer, const char *key,
 				const char *format, ...);
-__printf(3, 4) int o2ib_refuse(struct o2ib_answer *answer, int error,
-			       const char *format, ...);
-char *o2ib_next_word(char **text);
 int o2ib_tune_one(struct o2ib_ni *ni, enum o2ib_tunable which, char *text);
 int o2ib_add_networks(const char *text);
 
