@@ -56,7 +56,10 @@ static inline struct o2ib_runs o2ib_runs_of(const struct iov_iter *iter)
 	};
 }
 
-/* The run's offset is always inside its first page. */
+/*
+ * The run's offset is inside its first page. A long one is cut where a page
+ * ends, within @longest (whole pages), since a cut elsewhere would be a gap.
+ */
 static inline bool o2ib_next_run(struct o2ib_runs *runs, struct bio_vec *run,
 				 size_t longest)
 {
@@ -71,7 +74,8 @@ static inline bool o2ib_next_run(struct o2ib_runs *runs, struct bio_vec *run,
 	run->bv_page = pfn_to_page(page_to_pfn(runs->vec->bv_page) +
 				   offset / PAGE_SIZE);
 	run->bv_offset = offset % PAGE_SIZE;
-	run->bv_len = min3(runs->left, runs->vec->bv_len - runs->skip, longest);
+	run->bv_len = min3(runs->left, runs->vec->bv_len - runs->skip,
+			   longest - run->bv_offset);
 	runs->skip += run->bv_len;
 	runs->left -= run->bv_len;
 	return true;
@@ -84,15 +88,8 @@ static inline void o2ib_iter_copy(struct iov_iter sink,
 	struct o2ib_runs runs = o2ib_runs_of(source);
 	struct bio_vec run;
 
-	/* A page at a time, since neighbours need not be one allocation. */
-	while (o2ib_next_run(&runs, &run, PAGE_SIZE)) {
-		size_t first = min_t(size_t, run.bv_len,
-				     PAGE_SIZE - run.bv_offset);
-
-		copy_page_to_iter(run.bv_page, run.bv_offset, first, &sink);
-		runs.skip -= run.bv_len - first;
-		runs.left += run.bv_len - first;
-	}
+	while (o2ib_next_run(&runs, &run, PAGE_SIZE))
+		copy_page_to_iter(run.bv_page, run.bv_offset, run.bv_len, &sink);
 }
 
 #endif

@@ -74,7 +74,8 @@ static enum dma_data_direction direction_of(const struct o2ib_op *op)
 static enum o2ib_reason map_pages(struct ib_device *device, struct o2ib_op *op,
 				  const struct iov_iter *pages)
 {
-	size_t longest = ib_dma_max_seg_size(device);
+	size_t longest = max_t(size_t, ib_dma_max_seg_size(device) & PAGE_MASK,
+			       PAGE_SIZE);
 	struct o2ib_runs runs = o2ib_runs_of(pages);
 	struct sg_table *table = &op->map.table;
 	struct scatterlist *sg;

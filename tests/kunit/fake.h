@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A strict RDMA device and connection manager, joined back to back. It enforces
+ * what hardware does and soft providers forgive:
+ *  - a send slot is free only once a later signalled request has been polled;
+ *  - requests run some time after they are posted;
+ *  - the device sees a copy of mapped memory, updated only by the DMA calls;
+ *  - DMA addresses are no pointers, and inline addresses must be;
+ *  - queues, gather lists and regions are no larger than was asked for.
+ */
+#ifndef O2IB_KUNIT_FAKE_H
+#define O2IB_KUNIT_FAKE_H
+
+#include <rdma/ib_cm.h>
+#include <rdma/rdma_cm.h>
+
+struct fake_id {
+	struct rdma_cm_id id;
+	struct list_head entry;
+	struct mutex handler_lock;	/* as the core's handler_mutex */
+	struct fake_id *other_end;
+	bool listening;
+	bool connecting;
+	bool accepted;
+	bool disconnected;
+	bool destroyed;
+	unsigned int notified;
+	u8 reject[IB_CM_REJ_PRIVATE_DATA_SIZE];
+};
+
+struct fake {
+	struct ib_device device;
+
+	/* What a test may set. */
+	bool iwarp;
+	bool silent_cm;		/* the test delivers every event itself */
+	bool lose_established;	/* to the passive side */
+	bool paused;		/* see fake_resume() */
+	bool hold_writes;	/* the dialler's queue stops at an RDMA write */
+	bool hold_destroy;	/* see fake_release_destroy() */
+	bool merge_segments;	/* as an IOMMU does */
+	bool short_mappings;
+	u32 max_inline;
+	u32 max_qp_size;	/* larger ones get -ENOMEM */
+	int fail_call;		/* counts down to one failing call */
+	int fail_wr;		/* counts down to one refused request */
+
+	/* What it may read. */
+	struct fake_id *newest_id;
+	atomic_t objects;	/* ids, PDs, CQs, QPs, MRs and mappings */
+	atomic_t valid_keys;
+	atomic_t violations;
+	const char *first_violation;
+	unsigned int inline_sends;
+	unsigned int longest_chain;
+};
+
+extern struct fake fake;
+extern struct mutex fake_lock;
+
+void fake_reset(void);
+void fake_verbs_reset(void);
+void fake_violation(const char *what);
+int fake_may_fail(void);
+
+/* For tests. */
+void fake_resume(void);
+void fake_release_destroy(void);
+void fake_settle(void);
+int fake_event(struct fake_id *id, enum rdma_cm_event_type type, int status,
+	       const void *data, u8 length);
+struct fake_id *fake_request(u32 from, u32 to, const void *data, u8 length);
+struct fake_id *fake_listener(u32 addr);
+void fake_qp_event(struct ib_qp *qp, enum ib_event_type type);
+void fake_fail_qp(struct ib_qp *qp, enum ib_wc_status status);
+
+/* fake_cm.c */
+struct rdma_cm_id *fake_create_id(rdma_cm_event_handler handler, void *context);
+void fake_destroy_id(struct rdma_cm_id *id);
+int fake_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr);
+int fake_listen(struct rdma_cm_id *id, int backlog);
+int fake_resolve_addr(struct rdma_cm_id *id, const struct sockaddr *to);
+int fake_resolve_route(struct rdma_cm_id *id);
+int fake_connect(struct rdma_cm_id *id, struct rdma_conn_param *param);
+int fake_connect_locked(struct rdma_cm_id *id, struct rdma_conn_param *param);
+int fake_accept(struct rdma_cm_id *id, struct rdma_conn_param *param);
+int fake_reject(struct rdma_cm_id *id, const void *data, u8 length, u8 reason);
+int fake_disconnect(struct rdma_cm_id *id);
+int fake_notify(struct rdma_cm_id *id);
+
+/* fake_qp.c */
+struct ib_cq *fake_create_cq(struct ib_device *device, ib_comp_handler handler,
+			     void (*event)(struct ib_event *, void *),
+			     void *context, const struct ib_cq_init_attr *attr);
+void fake_destroy_cq(struct ib_cq *cq);
+int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
+		   struct ib_qp_init_attr *attr);
+void fake_destroy_qp(struct rdma_cm_id *id);
+int fake_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr);
+void fake_join_qps(struct ib_qp *one, struct ib_qp *other);
+
+/* fake_memory.c; the last four need fake_lock. */
+struct ib_pd *fake_alloc_pd(void);
+void fake_dealloc_pd(struct ib_pd *pd);
+struct ib_mr *fake_alloc_mr(struct ib_pd *pd, u32 pages);
+int fake_dereg_mr(struct ib_mr *mr);
+int fake_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count,
+		   unsigned int *offset, unsigned int page_size);
+u64 fake_map_single(struct ib_device *device, void *bytes, size_t size,
+		    enum dma_data_direction direction);
+void fake_unmap_single(struct ib_device *device, u64 dma, size_t size,
+		       enum dma_data_direction direction);
+void fake_sync_for_cpu(struct ib_device *device, u64 dma, size_t size,
+		       enum dma_data_direction direction);
+void fake_sync_for_device(struct ib_device *device, u64 dma, size_t size,
+			  enum dma_data_direction direction);
+int fake_map_sg(struct ib_device *device, struct scatterlist *sg, int count,
+		enum dma_data_direction direction);
+void fake_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count,
+		   enum dma_data_direction direction);
+void *fake_dma_access(u64 dma, u32 length, enum dma_data_direction direction);
+void fake_register(struct ib_mr *mr, u32 key);
+void fake_invalidate(u32 key);
+bool fake_remote_write(struct ib_pd *pd, u32 key, u64 addr, const void *bytes,
+		       u32 length);
+
+#endif

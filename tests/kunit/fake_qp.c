@@ -1,0 +1,431 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The fake device's queues, and the engine that runs their requests. */
+#include "fake.h"
+
+#define MAX_SGES	32
+
+struct fake_cq {
+	struct ib_cq cq;
+	struct list_head entries;
+	int count;
+	bool armed;
+};
+
+/* A work request and then, when it has run, its completion. */
+struct fake_wr {
+	struct list_head entry;
+	struct ib_wc wc;
+	unsigned int slots;	/* of the send queue, freed when it is polled */
+	union {
+		struct ib_send_wr send;
+		struct ib_rdma_wr rdma;
+		struct ib_reg_wr reg;
+	};
+	struct ib_sge sges[MAX_SGES];
+	u8 inline_data[];
+};
+
+struct fake_qp {
+	struct ib_qp qp;
+	struct list_head entry;
+	struct ib_qp_cap cap;
+	struct fake_qp *other_end;
+	bool ready;
+	bool dialled;
+	bool failed;
+	struct list_head sends;
+	struct list_head receives;
+	unsigned int sq_used;
+	unsigned int unsignalled;
+	unsigned int rq_used;
+};
+
+static LIST_HEAD(qps);
+static void run_engine(struct work_struct *work);
+static DECLARE_WORK(engine, run_engine);
+
+#define to_cq(ib)	container_of(ib, struct fake_cq, cq)
+#define to_qp(ib)	container_of(ib, struct fake_qp, qp)
+#define first_wr(list)	list_first_entry_or_null(list, struct fake_wr, entry)
+
+static void complete_wr(struct fake_qp *qp, struct fake_wr *wr,
+			enum ib_wc_status status)
+{
+	struct fake_cq *cq = to_cq(qp->qp.send_cq);
+
+	wr->wc.status = status;
+	wr->wc.qp = &qp->qp;
+	list_move_tail(&wr->entry, &cq->entries);
+	if (++cq->count > cq->cq.cqe)
+		fake_violation("CQ overflow");
+	if (cq->armed)
+		cq->cq.comp_handler(&cq->cq, cq->cq.cq_context);
+	cq->armed = false;
+}
+
+static void complete_send(struct fake_qp *qp, struct fake_wr *wr,
+			  enum ib_wc_status status)
+{
+	qp->unsignalled++;
+	if (!status && !(wr->send.send_flags & IB_SEND_SIGNALED)) {
+		list_del(&wr->entry);
+		kfree(wr);
+		return;
+	}
+	wr->slots = qp->unsignalled;
+	qp->unsignalled = 0;
+	complete_wr(qp, wr, status);
+	qp->failed |= status;
+}
+
+static enum ib_wc_status take_send(struct fake_qp *to, const void *bytes,
+				   u32 length)
+{
+	struct fake_wr *receive = first_wr(&to->receives);
+	void *sink;
+
+	if (!receive) {
+		fake_violation("a send found no receive");
+		return IB_WC_RNR_RETRY_EXC_ERR;
+	}
+	sink = fake_dma_access(receive->sges[0].addr, length, DMA_FROM_DEVICE);
+	if (sink)
+		memcpy(sink, bytes, length);
+	receive->wc.byte_len = length;
+	complete_wr(to, receive, IB_WC_SUCCESS);
+	return IB_WC_SUCCESS;
+}
+
+static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
+{
+	struct fake_qp *to = qp->other_end;
+	u64 addr = wr->rdma.remote_addr;
+	int i;
+
+	if (!to || to->failed)
+		return IB_WC_RETRY_EXC_ERR;
+
+	for (i = 0; i < wr->send.num_sge; addr += wr->sges[i++].length) {
+		u32 length = wr->sges[i].length;
+		void *from = wr->send.send_flags & IB_SEND_INLINE ?
+			     wr->inline_data :
+			     fake_dma_access(wr->sges[i].addr, length, DMA_TO_DEVICE);
+
+		if (!from || !length)
+			return IB_WC_LOC_PROT_ERR;
+		if (wr->send.opcode == IB_WR_SEND)
+			return take_send(to, from, length);
+		if (!fake_remote_write(to->qp.pd, wr->rdma.rkey, addr, from, length))
+			return IB_WC_REM_ACCESS_ERR;
+	}
+	return IB_WC_SUCCESS;
+}
+
+static enum ib_wc_status execute(struct fake_qp *qp, struct fake_wr *wr)
+{
+	if (wr->send.opcode == IB_WR_REG_MR)
+		fake_register(wr->reg.mr, wr->reg.key);
+	else if (wr->send.opcode == IB_WR_LOCAL_INV)
+		fake_invalidate(wr->send.ex.invalidate_rkey);
+	else
+		return transmit(qp, wr);
+	return IB_WC_SUCCESS;
+}
+
+static bool held(const struct fake_qp *qp, const struct fake_wr *wr)
+{
+	return fake.paused || (fake.hold_writes && qp->dialled &&
+			       wr->send.opcode == IB_WR_RDMA_WRITE);
+}
+
+static void run_qp(struct fake_qp *qp)
+{
+	struct fake_wr *wr;
+
+	while (!qp->failed && (wr = first_wr(&qp->sends)) && !held(qp, wr))
+		complete_send(qp, wr, execute(qp, wr));
+	while (qp->failed && (wr = first_wr(&qp->receives)))
+		complete_wr(qp, wr, IB_WC_WR_FLUSH_ERR);
+	while (qp->failed && (wr = first_wr(&qp->sends)))
+		complete_send(qp, wr, IB_WC_WR_FLUSH_ERR);
+}
+
+static void run_engine(struct work_struct *work)
+{
+	struct fake_qp *qp;
+
+	guard(mutex)(&fake_lock);
+	list_for_each_entry(qp, &qps, entry)
+		run_qp(qp);
+}
+
+void fake_resume(void)
+{
+	fake.paused = false;
+	schedule_work(&engine);
+}
+
+static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr)
+{
+	int i;
+
+	if (!qp->ready)
+		return "send posted before the connection was ready";
+	if (qp->sq_used == qp->cap.max_send_wr)
+		return "send queue overflow";
+	if (wr->num_sge > qp->cap.max_send_sge)
+		return "too many gather entries";
+	if (!wr->wr_cqe || (!wr->next && !(wr->send_flags & IB_SEND_SIGNALED)))
+		return "a post that does not end in a signalled request";
+	if (wr->send_flags & IB_SEND_INLINE)
+		return wr->sg_list->length <= qp->cap.max_inline_data &&
+		       virt_addr_valid((void *)(uintptr_t)wr->sg_list->addr) ?
+		       NULL : "bad inline send";
+	for (i = 0; i < wr->num_sge; i++)
+		if (wr->sg_list[i].lkey != qp->qp.pd->local_dma_lkey)
+			return "wrong local key";
+	return NULL;
+}
+
+static int queue_send(struct fake_qp *qp, const struct ib_send_wr *posted)
+{
+	u32 size = posted->send_flags & IB_SEND_INLINE ? posted->sg_list->length : 0;
+	const char *wrong = what_is_wrong(qp, posted);
+	struct fake_wr *wr;
+
+	if (wrong)
+		fake_violation(wrong);
+	if (wrong || (fake.fail_wr && !--fake.fail_wr))
+		return -EINVAL;
+	wr = kzalloc(struct_size(wr, inline_data, size), GFP_KERNEL);
+	if (!wr)
+		return -ENOMEM;
+
+	if (posted->opcode == IB_WR_RDMA_WRITE)
+		wr->rdma = *rdma_wr(posted);
+	else if (posted->opcode == IB_WR_REG_MR)
+		wr->reg = *reg_wr(posted);
+	else
+		wr->send = *posted;
+	memcpy(wr->sges, posted->sg_list, posted->num_sge * sizeof(struct ib_sge));
+	memcpy(wr->inline_data, (void *)(uintptr_t)wr->sges[0].addr, size);
+	wr->wc.wr_cqe = posted->wr_cqe;
+	list_add_tail(&wr->entry, &qp->sends);
+	qp->sq_used++;
+	fake.inline_sends += !!size;
+	return 0;
+}
+
+static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **refused)
+{
+	unsigned int count = 0;
+	int err = 0;
+
+	guard(mutex)(&fake_lock);
+	for (; wr && !err; wr = wr->next, count++) {
+		err = queue_send(to_qp(qp), wr);
+		if (err)
+			*refused = wr;
+	}
+	fake.longest_chain = max(fake.longest_chain, count);
+	schedule_work(&engine);
+	return err;
+}
+
+static int post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *posted,
+		     const struct ib_recv_wr **refused)
+{
+	struct fake_qp *qp = to_qp(ib_qp);
+
+	guard(mutex)(&fake_lock);
+	for (; posted; posted = posted->next) {
+		struct fake_wr *wr = kzalloc(sizeof(*wr), GFP_KERNEL);
+
+		if (!wr) {
+			*refused = posted;
+			return -ENOMEM;
+		}
+		if (++qp->rq_used > qp->cap.max_recv_wr)
+			fake_violation("receive queue overflow");
+		wr->sges[0] = *posted->sg_list;
+		wr->wc.wr_cqe = posted->wr_cqe;
+		list_add_tail(&wr->entry, &qp->receives);
+	}
+	if (qp->failed)
+		schedule_work(&engine);
+	return 0;
+}
+
+static int poll_cq(struct ib_cq *ib_cq, int room, struct ib_wc *wcs)
+{
+	struct fake_cq *cq = to_cq(ib_cq);
+	struct fake_wr *wr;
+	int count;
+
+	guard(mutex)(&fake_lock);
+	for (count = 0; count < room && (wr = first_wr(&cq->entries)); count++) {
+		to_qp(wr->wc.qp)->sq_used -= wr->slots;
+		to_qp(wr->wc.qp)->rq_used -= !wr->slots;
+		wcs[count] = wr->wc;
+		list_del(&wr->entry);
+		kfree(wr);
+		cq->count--;
+	}
+	return count;
+}
+
+/* As on hardware, entries that are already there raise no interrupt. */
+static int arm_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
+{
+	guard(mutex)(&fake_lock);
+	to_cq(cq)->armed = true;
+	return flags & IB_CQ_REPORT_MISSED_EVENTS && to_cq(cq)->count;
+}
+
+struct ib_cq *fake_create_cq(struct ib_device *device, ib_comp_handler handler,
+			     void (*event)(struct ib_event *, void *),
+			     void *context, const struct ib_cq_init_attr *attr)
+{
+	struct fake_cq *cq;
+
+	if (attr->cqe > device->attrs.max_cqe ||
+	    attr->comp_vector >= device->num_comp_vectors)
+		fake_violation("CQ beyond the device's limits");
+	cq = fake_may_fail() ? NULL : kzalloc(sizeof(*cq), GFP_KERNEL);
+	if (!cq)
+		return ERR_PTR(-ENOMEM);
+
+	cq->cq.device = device;
+	cq->cq.cqe = attr->cqe;
+	cq->cq.comp_vector = attr->comp_vector;
+	cq->cq.comp_handler = handler;
+	cq->cq.cq_context = context;
+	INIT_LIST_HEAD(&cq->entries);
+	atomic_inc(&fake.objects);
+	return &cq->cq;
+}
+
+static void free_wrs(struct list_head *list)
+{
+	struct fake_wr *wr, *next;
+
+	list_for_each_entry_safe(wr, next, list, entry)
+		kfree(wr);
+}
+
+void fake_destroy_cq(struct ib_cq *cq)
+{
+	guard(mutex)(&fake_lock);
+	if (atomic_read(&cq->usecnt))
+		fake_violation("CQ freed while in use");
+	free_wrs(&to_cq(cq)->entries);
+	kfree(to_cq(cq));
+	atomic_dec(&fake.objects);
+}
+
+int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
+		   struct ib_qp_init_attr *attr)
+{
+	const struct ib_device_attr *limits = &fake.device.attrs;
+	const struct ib_qp_cap *cap = &attr->cap;
+	struct fake_qp *qp;
+
+	if (max(cap->max_send_wr, cap->max_recv_wr) > limits->max_qp_wr ||
+	    cap->max_send_sge > limits->max_send_sge)
+		fake_violation("QP beyond the device's limits");
+	if (cap->max_inline_data > fake.max_inline)
+		return -EINVAL;
+	if (cap->max_send_wr + cap->max_recv_wr > fake.max_qp_size)
+		return -ENOMEM;
+	qp = fake_may_fail() ? NULL : kzalloc(sizeof(*qp), GFP_KERNEL);
+	if (!qp)
+		return -ENOMEM;
+
+	qp->cap = *cap;
+	qp->qp.device = &fake.device;
+	qp->qp.pd = pd;
+	qp->qp.send_cq = attr->send_cq;
+	qp->qp.event_handler = attr->event_handler;
+	qp->qp.qp_context = attr->qp_context;
+	INIT_LIST_HEAD(&qp->sends);
+	INIT_LIST_HEAD(&qp->receives);
+	atomic_inc(&pd->usecnt);
+	atomic_inc(&attr->send_cq->usecnt);
+	atomic_inc(&fake.objects);
+
+	guard(mutex)(&fake_lock);
+	list_add_tail(&qp->entry, &qps);
+	id->qp = &qp->qp;
+	return 0;
+}
+
+void fake_destroy_qp(struct rdma_cm_id *id)
+{
+	struct fake_qp *qp = to_qp(id->qp);
+
+	guard(mutex)(&fake_lock);
+	if (qp->other_end)
+		qp->other_end->other_end = NULL;
+	list_del(&qp->entry);
+	free_wrs(&qp->sends);
+	free_wrs(&qp->receives);
+	atomic_dec(&qp->qp.pd->usecnt);
+	atomic_dec(&qp->qp.send_cq->usecnt);
+	kfree(qp);
+	id->qp = NULL;
+	atomic_dec(&fake.objects);
+}
+
+int fake_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr)
+{
+	guard(mutex)(&fake_lock);
+	to_qp(qp)->failed = attr->qp_state == IB_QPS_ERR;
+	schedule_work(&engine);
+	return 0;
+}
+
+/* Needs fake_lock. @other dialled, or is NULL for a peer that the test plays. */
+void fake_join_qps(struct ib_qp *one, struct ib_qp *other)
+{
+	to_qp(one)->ready = true;
+	if (!other)
+		return;
+	to_qp(other)->ready = true;
+	to_qp(other)->dialled = true;
+	to_qp(one)->other_end = to_qp(other);
+	to_qp(other)->other_end = to_qp(one);
+}
+
+void fake_qp_event(struct ib_qp *qp, enum ib_event_type type)
+{
+	struct ib_event event = { .event = type };
+
+	guard(mutex)(&fake_lock);
+	qp->event_handler(&event, qp->qp_context);
+}
+
+/* The flushed receives come first, and then the send that explains them. */
+void fake_fail_qp(struct ib_qp *ib_qp, enum ib_wc_status status)
+{
+	struct fake_qp *qp = to_qp(ib_qp);
+	struct fake_wr *wr;
+
+	guard(mutex)(&fake_lock);
+	while ((wr = first_wr(&qp->receives)))
+		complete_wr(qp, wr, IB_WC_WR_FLUSH_ERR);
+	wr = first_wr(&qp->sends);
+	if (wr)
+		complete_send(qp, wr, status);
+	qp->failed = true;
+	run_qp(qp);
+}
+
+void fake_verbs_reset(void)
+{
+	cancel_work_sync(&engine);
+	fake.device.ops.post_send = post_send;
+	fake.device.ops.post_recv = post_recv;
+	fake.device.ops.poll_cq = poll_cq;
+	fake.device.ops.req_notify_cq = arm_cq;
+}

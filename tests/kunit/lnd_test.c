@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The promises of lnd.h: late answers, blocking upcalls, deadlines and blame. */
+#include "rig.h"
+
+static struct trip *parked_put(struct kunit *test, u32 length)
+{
+	struct trip *trip = rig_trip(test, PARK, area_new(test, PAGES, 0, length));
+	struct area *source = area_new(test, PAGES, 0, length);
+
+	area_fill(source, 3);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, source, trip);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trip->parked)));
+	return trip;
+}
+
+static int answer(struct trip *trip)
+{
+	return o2ib_receive(trip->parked, &trip->pages->iter, &trip->received);
+}
+
+static void a_delivery_outlives_everything(struct kunit *test)
+{
+	struct trip *in_time, *small, *large, *last, *dropped;
+
+	rig_start(test, 8, 8);
+	in_time = parked_put(test, 8192);
+	small = parked_put(test, 100);
+	large = parked_put(test, 8192);
+	last = parked_put(test, 100);
+	dropped = parked_put(test, 8192);
+
+	KUNIT_EXPECT_EQ(test, answer(in_time), 0);
+	EXPECT_OUTCOME(test, in_time->received, O2IB_OK, 8192);
+
+	o2ib_disconnect(rig.b, O2IB_NID_ANY);
+	KUNIT_ASSERT_TRUE(test, rig_no_conns());
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake.objects), 2);
+	EXPECT_OUTCOME(test, large->sent, O2IB_DISCONNECTED, 0);
+	KUNIT_EXPECT_EQ(test, answer(small), 0);
+	EXPECT_OUTCOME(test, small->received, O2IB_OK, 100);
+	KUNIT_EXPECT_TRUE(test, area_holds(small->pages, 3, 100));
+	KUNIT_EXPECT_EQ(test, answer(large), 0);
+	EXPECT_OUTCOME(test, large->received, O2IB_OPERATOR, 0);
+
+	o2ib_ni_destroy(rig.b);
+	rig.b = NULL;
+	KUNIT_EXPECT_EQ(test, answer(last), -ESHUTDOWN);
+	o2ib_discard(dropped->parked);
+	KUNIT_EXPECT_EQ(test, atomic_read(&last->received.finishes), 0);
+}
+
+static void a_blocked_upcall_holds_up_only_deliveries(struct kunit *test)
+{
+	struct trip *blocked = rig_trip(test, BLOCK, NULL);
+	struct trip *back = rig_trip(test, TAKE, area_new(test, PAGES, 0, 8192));
+
+	rig_start(test, 8, 8);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, blocked);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(blocked->order)));
+
+	rig_send(test, rig.b, NID_A, O2IB_HDR_PUT, area_new(test, PAGES, 0, 8192), back);
+	EXPECT_OUTCOME(test, back->sent, O2IB_OK, 8192);
+
+	o2ib_disconnect(rig.b, NID_A);
+	KUNIT_EXPECT_TRUE(test, rig_no_conns());
+	rig_check_traffic(test);
+	complete_all(&rig.unblock);
+	EXPECT_OUTCOME(test, blocked->received, O2IB_OK, 0);
+}
+
+static void a_refused_delivery_closes_the_connection(struct kunit *test)
+{
+	rig_start(test, 8, 8);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, rig_trip(test, REFUSE, NULL));
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_BAD_HEADER])));
+}
+
+static void expect_late(struct kunit *test, struct trip *trip,
+			unsigned long sent, enum o2ib_reason reason)
+{
+	EXPECT_OUTCOME(test, trip->sent, reason, 0);
+	KUNIT_EXPECT_TRUE(test, time_after_eq(jiffies, sent + HZ));
+	KUNIT_ASSERT_TRUE(test, rig_no_conns());
+}
+
+static void deadlines_name_what_was_awaited(struct kunit *test)
+{
+	struct trip *trip, *parked[8];
+	unsigned long sent;
+	int i;
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	o2ib_params.timeout = 1;
+	sent = jiffies;
+	trip = parked_put(test, 8192);
+	expect_late(test, trip, sent, O2IB_ANSWER_TIMEOUT);
+	KUNIT_EXPECT_FALSE(test, trip->sent.result.unsent);
+	o2ib_discard(trip->parked);
+
+	o2ib_params.timeout = 60;
+	for (i = 0; i < ARRAY_SIZE(parked); i++)
+		parked[i] = parked_put(test, 1);
+	o2ib_params.timeout = 1;
+	sent = jiffies;
+	trip = rig_trip(test, DISCARD, NULL);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
+	expect_late(test, trip, sent, O2IB_CREDIT_TIMEOUT);
+	KUNIT_EXPECT_TRUE(test, trip->sent.result.unsent);
+	for (i = 0; i < ARRAY_SIZE(parked); i++)
+		o2ib_discard(parked[i]->parked);
+
+	fake.silent_cm = true;
+	sent = jiffies;
+	trip = rig_trip(test, DISCARD, NULL);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
+	expect_late(test, trip, sent, O2IB_NO_ADDRESS);
+}
+
+static void abort_closes_only_for_exposed_pages(struct kunit *test)
+{
+	struct trip *small = rig_trip(test, DISCARD, NULL), *large;
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	fake.paused = true;
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, small);
+	o2ib_abort(rig.a, NID_B, &small->reply);
+	o2ib_abort(rig.a, NID_PLAYED, &small->sent);
+	KUNIT_EXPECT_EQ(test, atomic_read(&small->sent.finishes), 0);
+	o2ib_abort(rig.a, NID_B, &small->sent);
+	EXPECT_OUTCOME(test, small->sent, O2IB_SEND_TIMEOUT, 0);
+	fake_resume();
+
+	large = parked_put(test, 8192);
+	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
+	KUNIT_ASSERT_TRUE(test, eventually(rig_conn(rig.a)->sq.done ==
+					   rig_conn(rig.a)->sq.next));
+	o2ib_abort(rig.a, NID_B, &large->sent);
+	EXPECT_OUTCOME(test, large->sent, O2IB_ANSWER_TIMEOUT, 0);
+	KUNIT_EXPECT_TRUE(test, rig_no_conns());
+	o2ib_discard(large->parked);
+}
+
+static void queues_are_limited(struct kunit *test)
+{
+	struct trip *trips[11];
+	int i;
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	o2ib_params.max_queued = 2;
+	fake.paused = true;
+	fake.silent_cm = true;
+	for (i = 0; i < ARRAY_SIZE(trips); i++) {
+		trips[i] = rig_trip(test, DISCARD, NULL);
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trips[i]);
+	}
+	EXPECT_OUTCOME(test, trips[10]->sent, O2IB_QUEUE_FULL, 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&trips[8]->sent.finishes), 0);
+
+	for (i = 0; i < 3; i++) {
+		trips[i] = rig_trip(test, DISCARD, NULL);
+		rig_send(test, rig.a, NID_PLAYED, O2IB_HDR_PUT, NULL, trips[i]);
+	}
+	EXPECT_OUTCOME(test, trips[2]->sent, O2IB_QUEUE_FULL, 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&trips[1]->sent.finishes), 0);
+}
+
+static void device_errors_blame_the_right_end(struct kunit *test)
+{
+	static const struct {
+		enum ib_wc_status status;
+		enum o2ib_blame blame;
+	} errors[] = {
+		{ IB_WC_RETRY_EXC_ERR, O2IB_BLAME_NETWORK },
+		{ IB_WC_WR_FLUSH_ERR, O2IB_BLAME_NETWORK },
+		{ IB_WC_RNR_RETRY_EXC_ERR, O2IB_BLAME_REMOTE },
+		{ IB_WC_REM_ACCESS_ERR, O2IB_BLAME_REMOTE },
+		{ IB_WC_LOC_PROT_ERR, O2IB_BLAME_LOCAL },
+	};
+	int i;
+
+	rig_start(test, 8, 8);
+	for (i = 0; i < ARRAY_SIZE(errors); i++) {
+		struct trip *trip = rig_trip(test, DISCARD, NULL);
+
+		rig_check_traffic(test);
+		fake.paused = true;
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
+		fake_fail_qp(rig_conn(rig.a)->qp, errors[i].status);
+		KUNIT_ASSERT_TRUE(test, finished(trip->sent));
+		KUNIT_EXPECT_EQ(test, trip->sent.result.blame, errors[i].blame);
+		KUNIT_ASSERT_TRUE(test, rig_no_conns());
+		fake_resume();
+	}
+
+	rig_check_traffic(test);
+	fake_qp_event(rig_conn(rig.a)->qp, IB_EVENT_COMM_EST);
+	rig_check_traffic(test);
+	fake_qp_event(rig_conn(rig.a)->qp, IB_EVENT_QP_FATAL);
+	KUNIT_ASSERT_TRUE(test, rig_no_conns());
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[O2IB_DEVICE_ERROR]), 2);
+}
+
+static void each_call_fails_in_turn(struct kunit *test)
+{
+	struct area *pages = area_new(test, GAPS, 0, 8192);
+	struct area *source = area_new(test, PAGES, 0, 8192);
+	int call, failures = 0;
+
+	rig_start(test, 8, 8);
+	for (call = 1; !fake.fail_call; call++) {
+		struct trip *trip = rig_trip(test, TAKE, source);
+
+		fake.fail_call = call;
+		rig_send(test, rig.a, NID_B, O2IB_HDR_GET, pages, trip);
+		KUNIT_ASSERT_TRUE(test, finished(trip->reply));
+		failures += !!trip->reply.result.error;
+		o2ib_disconnect(rig.a, NID_B);
+		KUNIT_ASSERT_TRUE(test, rig_no_conns());
+	}
+	fake.fail_call = 0;
+	KUNIT_EXPECT_GT(test, failures, 2 * o2ib_receive_buffers(8));
+	rig_check_traffic(test);
+}
+
+static void several_connections_share_the_load(struct kunit *test)
+{
+	struct o2ib_tunables tunables = { .conns_per_peer = 4, .tos = 256 };
+	struct o2ib_peer_info info = {};
+	unsigned long vectors = 0;
+	struct o2ib_conn *conn;
+	struct o2ib_why why;
+	int i;
+
+	rig_start(test, 32, 8);
+	KUNIT_EXPECT_EQ(test, o2ib_ni_retune(rig.a, &tunables, &why), -ERANGE);
+	tunables.tos = 96;
+	KUNIT_EXPECT_EQ(test, o2ib_ni_retune(rig.a, &tunables, &why), 0);
+	rig_check_traffic(test);
+	KUNIT_ASSERT_TRUE(test, eventually(!o2ib_peer_query(rig.a, 0, &info) &&
+					   info.connections == 4));
+	KUNIT_EXPECT_EQ(test, info.queue_depth, 8);
+	KUNIT_EXPECT_EQ(test, o2ib_peer_query(rig.a, 1, &info), -ENOENT);
+	/* One was refused its depth; the others had learnt from that. */
+	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 5);
+
+	for (i = 0; i < 4; i++)
+		rig_check_traffic(test);
+	list_for_each_entry(conn, &rig_conn(rig.a)->peer->conns, entry) {
+		KUNIT_EXPECT_GT(test, conn->stats[O2IB_STAT_BYTES_SENT], 0);
+		vectors |= BIT(conn->cq->comp_vector);
+	}
+	KUNIT_EXPECT_GT(test, hweight_long(vectors), 1);
+}
+
+static void an_idle_connection_keeps_alive_and_slims(struct kunit *test)
+{
+	struct o2ib_conn *conn;
+
+	o2ib_params.keepalive = 1;
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, atomic_read(&o2ib_objects.mrs), 1);
+	conn = rig_conn(rig.b);
+	KUNIT_EXPECT_TRUE(test, eventually(conn->stats[O2IB_STAT_NOOPS_SENT]));
+	WRITE_ONCE(conn->last_used, jiffies - 60 * HZ);
+	KUNIT_EXPECT_TRUE(test, eventually(!atomic_read(&o2ib_objects.mrs)));
+	rig_check_traffic(test);
+}
+
+static void a_failed_start_says_why(struct kunit *test)
+{
+	struct o2ib_why why;
+	int call;
+
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("absent", 8, &why)), -ENODEV);
+	KUNIT_EXPECT_STREQ(test, why.s,
+			   "o2ib(absent): there is no such network interface");
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("a/b", 8, &why)), -EINVAL);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("lo", -1, &why)), -ERANGE);
+	for (call = 1; call <= 3; call++) {
+		fake.fail_call = call;
+		rig.a = rig_try_ni("lo", 8, &why);
+		/* Unless a second look has already mended it. */
+		if (IS_ERR(rig.a))
+			KUNIT_EXPECT_EQ(test, PTR_ERR(rig.a), -EIO);
+		else
+			o2ib_ni_destroy(rig.a);
+		rig.a = NULL;
+		KUNIT_EXPECT_EQ(test, fake.fail_call, 0);
+	}
+
+	rig_start(test, 1, 1000);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("lo", 8, &why)), -EEXIST);
+	KUNIT_EXPECT_EQ(test, rig.a->tunables.peer_credits, 8);
+	KUNIT_EXPECT_EQ(test, rig.b->tunables.peer_credits, 255);
+	KUNIT_EXPECT_PTR_EQ(test, o2ib_ni_context(rig.a), (void *)&rig);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.link_changes) >= 2));
+}
+
+static struct kunit_case lnd_cases[] = {
+	KUNIT_CASE_SLOW(a_delivery_outlives_everything),
+	KUNIT_CASE_SLOW(a_blocked_upcall_holds_up_only_deliveries),
+	KUNIT_CASE_SLOW(a_refused_delivery_closes_the_connection),
+	KUNIT_CASE_SLOW(deadlines_name_what_was_awaited),
+	KUNIT_CASE_SLOW(abort_closes_only_for_exposed_pages),
+	KUNIT_CASE_SLOW(queues_are_limited),
+	KUNIT_CASE_SLOW(device_errors_blame_the_right_end),
+	KUNIT_CASE_SLOW(each_call_fails_in_turn),
+	KUNIT_CASE_SLOW(several_connections_share_the_load),
+	KUNIT_CASE_SLOW(an_idle_connection_keeps_alive_and_slims),
+	KUNIT_CASE_SLOW(a_failed_start_says_why),
+	{}
+};
+
+RIG_SUITE("o2iblnd_lnd", lnd_cases);

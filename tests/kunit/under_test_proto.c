@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "under_test.h"
+
+#include "proto/credits.c"
+#include "proto/handshake.c"
+#include "proto/names.c"
+#include "proto/ping.c"
+#include "proto/reason.c"
+#include "proto/state.c"
+#include "proto/wire.c"

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "under_test.h"
+
+#include "transport/accept.c"
+#include "transport/cm.c"
+#include "transport/conn.c"
+#include "transport/link.c"
+#include "transport/mr.c"
+#include "transport/ni.c"
+#include "transport/op.c"
+#include "transport/peer.c"
+#include "transport/qp.c"
+#include "transport/recv.c"
+#include "transport/rq.c"
+#include "transport/send.c"
+#include "transport/sq.c"
+#include "transport/watchdog.c"
+#include "transport/worker.c"
