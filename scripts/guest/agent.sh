@@ -11,18 +11,10 @@ export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/tmp LC_ALL=C
 . "$TOP/scripts/guest/fabric.sh"
 
 prepare() {
-	mkdir /run/bin /run/jobs
-	printf '#!/bin/sh\nexec /sbin/modprobe -d "%s/root" "$@"\n' "$KERNEL_DIR" \
-		>/run/bin/modprobe
-	chmod +x /run/bin/modprobe
 	echo /run/bin/modprobe >/proc/sys/kernel/modprobe
-	ln -s "$TOP/build/utils/o2ibctl" /run/bin/
 	echo "$NODE" >/proc/sys/kernel/hostname
 	ulimit -l unlimited -n 16384
-	modprobe -qa crc32_generic rdma_rxe rdma_ucm
-	if [ -e /sys/kernel/debug/kmemleak ]; then
-		echo scan=off >/sys/kernel/debug/kmemleak
-	fi
+	[ -d /sys/module/rdma_rxe ] || modprobe -qa crc32_generic rdma_rxe rdma_ucm
 	echo 7 >/proc/sys/kernel/printk
 }
 

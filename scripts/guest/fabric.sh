@@ -27,12 +27,13 @@ fabric_clear() {
 # fabric_up PROVIDER: addresses, and an RDMA device on each rail.
 fabric_up() {
 	local address n=0
+	local commands='link set lo up'
 	for address in $ADDRESSES; do
-		echo "link set eth$n mtu 4200 up"
-		echo "address add $address/24 dev eth$n"
+		commands+=$'\n'"link set eth$n mtu 4200 up"
+		commands+=$'\n'"address add $address/24 dev eth$n"
 		n=$((n + 1))
-	done | ip -batch -
-	ip link set lo up
+	done
+	ip -batch - <<<"$commands"
 	[ "$NODE" = c ] ||
 		printf "link add $1%d type $1 netdev eth%d\n" 0 0 1 1 | rdma -b -
 }
@@ -51,11 +52,48 @@ guest_clean() {
 	fabric_clear
 }
 
+KMEMLEAK=/sys/kernel/debug/kmemleak
+
 # kmemleak reports an object once two scans agree and it is five seconds old.
 leak_scan() {
-	local kmemleak=/sys/kernel/debug/kmemleak start=$SECONDS
-	echo scan >$kmemleak
+	local start=$SECONDS
+	echo scan >$KMEMLEAK
 	((SECONDS - start > 5)) || sleep $((6 - SECONDS + start))
-	echo scan >$kmemleak
-	! grep . $kmemleak
+	echo scan >$KMEMLEAK
+	fails grep . $KMEMLEAK
+}
+
+device_delete() { rdma link delete "${1}0"; }
+device_add() { rdma link add "${1}0" type "$1" netdev "${2:-eth0}"; }
+
+# drop_arriving MATCH...: lose the packets that a u32 filter matches.
+drop_arriving() {
+	tc -batch - <<-EOF
+	qdisc add dev eth0 ingress
+	filter add dev eth0 ingress protocol ip u32 $* action drop
+	EOF
+}
+
+# drop_cm ATTRIBUTE: lose one kind of CM message. Its number follows the IP,
+# UDP, base and datagram headers and 16 bytes of the MAD.
+drop_cm() {
+	drop_arriving match ip dport 4791 0xffff match u8 0x64 0xff at 28 \
+		match u16 "$1" 0xffff at 64
+}
+
+has_dropped() { [[ $(tc -s filter show dev eth0 ingress) =~ dropped\ [1-9] ]]; }
+drop_nothing() { tc qdisc delete dev eth0 ingress; }
+
+# fail_allocations PERCENT: of those made with o2iblnd.ko on the stack.
+fail_allocations() {
+	local knobs=/sys/kernel/debug/failslab name address start
+	while read -r name _ _ _ _ address _; do
+		[ "$name" != o2iblnd ] || start=$address
+	done </proc/modules
+	echo 0 >$knobs/verbose
+	echo N >$knobs/ignore-gfp-wait
+	echo -1 >$knobs/times
+	echo "${start:?}" >$knobs/require-start
+	printf '%#x\n' $((start + $(</sys/module/o2iblnd/coresize))) >$knobs/require-end
+	echo "$1" >$knobs/probability
 }

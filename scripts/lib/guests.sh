@@ -10,10 +10,22 @@ KERNEL_COMPLAINT='WARNING:|BUG:|kernel BUG|Oops|Kernel panic|UBSAN:|Call Trace:'
 KERNEL_COMPLAINT+='|blocked for more than|detected stall|ODEBUG:|suspected memory leak'
 KERNEL_COMPLAINT+='|unregister_netdevice: waiting'
 
+KERNEL_ARGUMENTS='console=ttyS0 loglevel=5 oops=panic log_buf_len=4M printk.devkmsg=on'
+# These spare an emulated guest work, and a busy host's guest false alarms.
+KERNEL_ARGUMENTS+=' mitigations=off cryptomgr.notests pci=noacpi no_timer_check tsc=reliable'
+
 make_initramfs() {
 	local kernel=$1 out=$2 tree=$2.d release module n=10
 	release=$(ls "$kernel/root/lib/modules")
-	mkdir -p "$tree/modules"
+	mkdir -p "$tree"/{modules,links,proc,sys,dev,mnt,tmp,host,lab,run/bin,run/jobs}
+	ln -s /proc/self/fd "$tree/links/fd"
+	ln -s fd/0 "$tree/links/stdin"
+	ln -s fd/1 "$tree/links/stdout"
+	ln -s fd/2 "$tree/links/stderr"
+	ln -s "$TOP/build/utils/o2ibctl" "$tree/run/bin/"
+	printf '#!/bin/sh\nexec /sbin/modprobe -d "%s/root" "$@"\n' "$kernel" \
+		>"$tree/run/bin/modprobe"
+	chmod +x "$tree/run/bin/modprobe"
 	cp "$(command -v busybox)" "$TOP/scripts/guest/init" "$tree"
 	modprobe -d "$kernel/root" -S "$release" -C /dev/null --show-depends \
 		-a virtio_pci virtio_net 9pnet_virtio 9p |
@@ -22,7 +34,7 @@ make_initramfs() {
 			n=$((n + 1))
 			xz -dcf "$module" >"$tree/modules/$n.ko"
 		done
-	(cd "$tree" && find . | cpio -o -H newc --quiet) >"$out"
+	(cd "$tree" && find . | cpio -o -H newc -R 0:0 --quiet) >"$out"
 	rm -r "$tree"
 }
 
@@ -79,7 +91,7 @@ guest_start() (
 	timeout "${GUEST_LIFETIME:-7200}" qemu-system-x86_64 -machine q35 -nodefaults \
 		-display none $(accelerator) -smp "${CPUS:-2}" -m "${MEMORY:-1024}" \
 		-kernel "$kernel/vmlinuz" -initrd initramfs \
-		-append "console=ttyS0 loglevel=5 oops=panic mitigations=off no_timer_check tsc=reliable cryptomgr.notests log_buf_len=4M printk.devkmsg=on" \
+		-append "$KERNEL_ARGUMENTS" \
 		-chardev file,id=console,path=console.log,append=on -serial chardev:console \
 		-chardev pipe,id=agent,path=agent -serial chardev:agent \
 		-monitor unix:monitor,server=on,wait=off \
@@ -118,7 +130,7 @@ await_reply() {
 guests_wait() {
 	local node pid pids=() status=0
 	for node in "$@"; do
-		await_reply "$node" 8 300 8<>"$LAB/$node/boot.done" &
+		await_reply "$node" 8 600 8<>"$LAB/$node/boot.done" &
 		pids+=($!)
 	done
 	for pid in "${pids[@]}"; do

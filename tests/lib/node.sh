@@ -33,7 +33,7 @@ within() {
 	start=$(now_ms)
 	"$@" || return
 	took=$(($(now_ms) - start))
-	echo "$1 took $took ms, of $limit s allowed"
+	echo "$1 took $took ms, of $limit s allowed" >&2
 	((took <= limit * 1000))
 }
 
@@ -53,4 +53,47 @@ fails() {
 		echo "should have failed: $*" >&2
 		return 1
 	fi
+}
+
+SYS=/sys/kernel/o2iblnd
+
+# reads FILE VALUE: a file under $SYS. FILE may be a pattern: then all do.
+reads() {
+	local file value
+	# shellcheck disable=SC2231
+	for file in $SYS/$1; do
+		read -r value <"$file" && [ "$value" = "$2" ] || return
+	done
+}
+
+# total FILE: the sum of the files under $SYS that match.
+total() {
+	local file value sum=0
+	# shellcheck disable=SC2231
+	for file in $SYS/$1; do
+		read -r value <"$file" && sum=$((sum + value))
+	done
+	echo "$sum"
+}
+
+# exceeds FILE NUMBER
+exceeds() { (($(total "$1") > $2)); }
+
+# link_is STATE: soon, for every interface.
+link_is() { eventually 10 reads 'nets/*/link' "$1"; }
+
+# moving: payload is passing now.
+moving() {
+	eventually 60 exceeds 'nets/*/stats/bytes_*' $(($(total 'nets/*/stats/bytes_*') + 200000))
+}
+
+at_rest() {
+	echo all >$SYS/disconnect
+	reads 'objects/*' 0 &&
+		(($(total 'nets/*/stats/accepted') == $(total 'nets/*/stats/finished')))
+}
+
+show_state() {
+	grep -rv '^0$' $SYS/objects $SYS/closed $SYS/refused $SYS/nets/*/{link,stats}
+	cat /sys/kernel/debug/o2iblnd/conns
 }

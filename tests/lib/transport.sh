@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016
+# Steps that the tests of the transport share. Sourced in place of test.sh.
+
+# shellcheck source=tests/lib/test.sh
+. "$(dirname "${BASH_SOURCE[0]}")/test.sh"
+
+nid_of_peer() { if [ "$1" = a ]; then echo "$B"; else echo "$A"; fi; }
+
+# bench NODE put|get|ping OPTION...: verified messages to the other node, none
+# of which may fail.
+bench() {
+	json '.runs | length > 0 and all(.messages > 0 and .failed == 0 and .wrong == 0)' \
+		on "$1" o2ibctl bench "$2" "$(nid_of_peer "$1")" --verify --json "${@:3}"
+}
+
+# flows: verified bulk data moves each way, soon and with no command.
+flows() {
+	on a "eventually 30 o2ibctl ping $B --timeout 3"
+	bench a put --size 64K --count 4
+	bench b put --size 64K --count 4
+}
+
+# traffic_start NODE put|get [OPTION...]: verified load that outlasts faults.
+traffic_start() {
+	spawn "traffic-$1" "$1" o2ibctl bench "$2" "$(nid_of_peer "$1")" --verify --json \
+		--keep-going --duration 86400 --size 64K --concurrency 4 "${@:3}"
+	on "$1" moving
+}
+
+# traffic_stop NODE: it moved data, and no wrong byte.
+traffic_stop() {
+	signal "traffic-$1" INT
+	await "traffic-$1" || (($? == 130))
+	sed -n '/^{/,$p' "$T/traffic-$1" |
+		grep -v '^o2ibctl:' | jq -e '.runs[0] | .messages > 0 and .wrong == 0' >/dev/null
+}
+
+# settled: once they disconnect, every message has ended and nothing is left.
+settled() { both 'eventually 40 at_rest || { show_state; false; }'; }
+
+# ping_fails NODE SECONDS BLAME CAUSE: within that time, for that cause.
+ping_fails() {
+	json ".blame == \"$3\" and (.error | test(\"$4\"))" \
+		on "$1" "within $2 fails o2ibctl ping $(nid_of_peer "$1") --timeout 100 --json"
+}
+
+# packets FILE FILTER FIELD...: one line for each that matches.
+packets() {
+	local fields=("${@:3}")
+	tshark -r "$1" -Y "$2" -T fields "${fields[@]/#/-e}" 2>>"$LOG"
+}
