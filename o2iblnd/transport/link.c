@@ -102,6 +102,10 @@ static enum o2ib_link start_listening(struct o2ib_listener *listener,
 	struct rdma_cm_id *id;
 	int err;
 
+	/* The CM would take this for the wildcard, and listen on every device. */
+	if (ipv4_is_loopback(local.sin_addr.s_addr))
+		return O2IB_LINK_NO_DEVICE;
+
 	id = rdma_create_id(netns, o2ib_listener_handler, listener, RDMA_PS_TCP,
 			    IB_QPT_RC);
 	if (IS_ERR(id))
@@ -109,7 +113,7 @@ static enum o2ib_link start_listening(struct o2ib_listener *listener,
 
 	err = rdma_bind_addr(id, (struct sockaddr *)&local);
 	if (!err)
-		err = id->device ? rdma_listen(id, SOMAXCONN) : -ENODEV;
+		err = rdma_listen(id, SOMAXCONN);
 	if (!err) {
 		listener->id = id;
 		return O2IB_LINK_UP;

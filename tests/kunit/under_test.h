@@ -9,6 +9,7 @@
 #define NOTRACE
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/in.h>
 #include <linux/module.h>
 
 #include "fake.h"
@@ -38,6 +39,9 @@
 #define rdma_create_qp			fake_create_qp
 #define rdma_destroy_qp			fake_destroy_qp
 #define rdma_protocol_iwarp(device, port)	(fake.iwarp)
+
+/* The rig lives on "lo". */
+#define ipv4_is_loopback(addr)		false
 
 #define ib_alloc_pd(device, flags)	fake_alloc_pd()
 #define ib_dealloc_pd			fake_dealloc_pd
