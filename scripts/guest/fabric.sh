@@ -97,3 +97,16 @@ fail_allocations() {
 	printf '%#x\n' $((start + $(</sys/module/o2iblnd/coresize))) >$knobs/require-end
 	echo "$1" >$knobs/probability
 }
+
+# In Linux 6.12, rxe puts a queue pair into error for good if the network stack
+# refuses one of its packets, as it does without carrier. When that befalls the
+# CM's own queue pair, nobody can connect until the device is made anew.
+rxe_revive() {
+	local rail
+	for rail in "$@"; do
+		[[ $(rdma resource show qp link "rxe$rail/1") == *"type GSI state ERR"* ]] || continue
+		echo "rxe$rail has lost its management queue pair: making it anew" >&2
+		rdma link delete "rxe$rail"
+		rdma link add "rxe$rail" type rxe netdev "eth$rail"
+	done
+}

@@ -10,7 +10,6 @@ read -r host_a host_b <<<"$HOSTS"
 	die 'HOSTS must be "HOST:INTERFACE HOST:INTERFACE"'
 host_name=([a]=${host_a%:*} [b]=${host_b%:*})
 host_interface=([a]=${host_a##*:} [b]=${host_b##*:})
-NODES="a b"
 
 # node_run NODE SECONDS COMMAND [LOG]
 node_run() {

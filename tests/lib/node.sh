@@ -13,11 +13,11 @@ load() {
 
 # unload: all of our modules, users first.
 unload() {
-	local name modules=()
+	local name loaded=()
 	while read -r name _; do
-		[[ $name != o2iblnd* ]] || modules+=("$name")
+		[[ $name != o2iblnd* ]] || loaded+=("$name")
 	done </proc/modules
-	((${#modules[@]} == 0)) || rmmod "${modules[@]}"
+	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
 }
 
 now_ms() {
@@ -82,9 +82,9 @@ exceeds() { (($(total "$1") > $2)); }
 # link_is STATE: soon, for every interface.
 link_is() { eventually 10 reads 'nets/*/link' "$1"; }
 
-# moving: payload is passing now.
+# moving [SECONDS]: payload is passing, or soon is.
 moving() {
-	eventually 60 exceeds 'nets/*/stats/bytes_*' $(($(total 'nets/*/stats/bytes_*') + 200000))
+	eventually "${1:-30}" exceeds 'nets/*/stats/bytes_*' $(($(total 'nets/*/stats/bytes_*') + 200000))
 }
 
 at_rest() {

@@ -100,8 +100,8 @@ json() {
 	local filter=$1 output
 	shift
 	output=$("$@") || { echo "$output" && return 1; }
-	echo "$output"
-	jq -e "$filter" <<<"$output" >/dev/null
+	jq -r "(del(.runs[]?.histogram) | tojson), if $filter then empty else error(\"that is not so\") end" \
+		<<<"${output:-null}"
 }
 
 # at_exit COMMAND: run it when the script ends, however it ends.
