@@ -44,7 +44,8 @@ guest_clean() {
 	for knob in /sys/kernel/debug/fail*/probability; do
 		[ ! -e "$knob" ] || echo 0 >"$knob"
 	done
-	unload
+	# Commands that were just killed may still hold a module.
+	eventually 20 unload
 	if grep -E '\([A-Z]*O[A-Z]*\)$' /proc/modules; then
 		echo "these modules are still loaded" >&2
 		return 1

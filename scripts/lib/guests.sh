@@ -117,12 +117,15 @@ guest_alive() {
 # await_reply NODE FD SECONDS: return the agent's status, 124 if it is late,
 # or 125 if the guest died.
 await_reply() {
-	local end=$((SECONDS + $3)) status
-	until read -r -t 2 -u "$2" status; do
+	local end=$((SECONDS + $3)) digits status=''
+	# A read that times out keeps what it has, which may be all but the newline.
+	until digits='' && read -r -t 2 -u "$2" digits; do
+		status+=$digits
+		[ -z "$status" ] || read -t 0 -u "$2" || return "$status"
 		guest_alive "$1" || return 125
 		((SECONDS < end)) || return 124
 	done
-	return "$status"
+	return "$status$digits"
 }
 
 # guests_wait NODE...: until they have booted. Call it straight after starting

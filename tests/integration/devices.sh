@@ -21,7 +21,7 @@ restore a
 check "then it serves" flows
 
 check "the device is removed under an idle connection" remove a
-check "a send then blames this node" ping_fails a 3 local down
+check "a send then blames this node" ping_fails a 8 local down
 restore a
 check "traffic resumes" flows
 

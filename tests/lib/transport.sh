@@ -23,8 +23,11 @@ flows() {
 
 # traffic_start NODE put|get [OPTION...]: verified load that outlasts faults.
 traffic_start() {
+	local options=${*:3}
+	[[ $options == *--size* ]] || options+=' --size 64K'
+	[[ $options == *--concurrency* ]] || options+=' --concurrency 4'
 	spawn "traffic-$1" "$1" o2ibctl bench "$2" "$(nid_of_peer "$1")" --verify --json \
-		--keep-going --duration 86400 --size 64K --concurrency 4 "${@:3}"
+		--keep-going --duration 86400 "$options"
 	on "$1" moving
 }
 
