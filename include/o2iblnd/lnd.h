@@ -5,8 +5,8 @@
  *
  * Every function here may sleep. Upcalls run in process context with no lock
  * held, and never from inside one of these functions. They may block, and may
- * call anything here but o2ib_ni_destroy(). While a deliver upcall blocks, its
- * connection delivers nothing more; messages still finish.
+ * call anything here but o2ib_ni_destroy(). While an upcall blocks, its
+ * connection may deliver nothing more; messages still finish.
  *
  * Buffers are bio_vec iterators of either direction. The iterator is copied;
  * its vector and pages must last until the message finishes.

@@ -4,7 +4,8 @@
  *
  * Every function here may sleep. Handlers run in process context with no lock
  * held, several at a time, and never from inside one of these functions. They
- * may sleep, and may call anything here but o2ib_close() and o2ib_ping().
+ * may sleep, and may call anything here but o2ib_close() and o2ib_ping(),
+ * but must not wait for another event: that may be queued behind them.
  *
  * Memory is given as a bio_vec iterator of either direction. The iterator is
  * copied; its vector and pages must last until the event marked @last.

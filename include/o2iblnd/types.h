@@ -6,7 +6,7 @@
 #include <linux/types.h>
 
 /* The largest payload of one message. */
-#define O2IB_MTU		(1U << 20)
+#define O2IB_MTU		1048576U
 
 /*
  * A NID is a u64: a net in the upper half and an IPv4 address, as an integer,

@@ -65,7 +65,7 @@ static void request_complete(struct o2ib_transfer *transfer)
 
 /* A handle is an endpoint's id, a request's id, and a number hard to guess. */
 static struct outgoing *claim(const struct o2ib_handle *handle,
-			     const struct o2ib_hdr *response)
+			      const struct o2ib_hdr *response)
 {
 	struct o2ib_endpoint *endpoint;
 	struct outgoing *request = NULL;
@@ -234,8 +234,8 @@ static void fill_message(struct o2ib_message *message,
 }
 
 static struct outgoing *request_alloc(struct o2ib_endpoint *endpoint,
-				     const struct o2ib_request *wish,
-				     enum o2ib_hdr_type type)
+				      const struct o2ib_request *wish,
+				      enum o2ib_hdr_type type)
 {
 	struct outgoing *request = kzalloc(sizeof(*request), GFP_NOIO);
 

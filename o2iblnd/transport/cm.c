@@ -4,6 +4,10 @@
  * one action under the connection's lock. It always returns 0, so the id has
  * one owner: the connection's teardown.
  */
+#include <linux/kthread.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+
 #include "proto/handshake.h"
 #include "transport/conn.h"
 #include "transport/trace.h"
@@ -144,20 +148,24 @@ struct rdma_conn_param o2ib_cm_param(struct o2ib_conn *conn, u8 type,
 	};
 }
 
-/* An iWARP connect may wait for TCP, which must not stall the CM's queue. */
-void o2ib_cm_connect_work(struct work_struct *work)
+static int connector(void *data)
 {
-	struct o2ib_conn *conn = container_of(work, struct o2ib_conn,
-					      connect_work);
-	unsigned int scope = o2ib_conn_lock(conn);
 	u8 bytes[O2IB_HANDSHAKE_SIZE];
-	struct rdma_conn_param param = o2ib_cm_param(conn, O2IB_CONNREQ, bytes);
+	struct o2ib_conn *conn = data;
+	struct rdma_conn_param param;
+	unsigned int scope;
 	int err;
 
+	/* An earlier signal is lost, but then the state says it all. */
+	allow_signal(SIGINT);
+	scope = o2ib_conn_lock(conn);
+	param = o2ib_cm_param(conn, O2IB_CONNREQ, bytes);
+	err = conn->state == O2IB_CLOSING ? -EINTR : 0;
 	o2ib_conn_unlock(conn, scope);
-	err = rdma_connect(conn->id, &param);
+
+	err = err ?: rdma_connect(conn->id, &param);
 	if (!err)
-		return;
+		return 0;
 
 	scope = o2ib_conn_lock(conn);
 	/* TCP may still be using the port that the CM thought free. */
@@ -165,6 +173,32 @@ void o2ib_cm_connect_work(struct work_struct *work)
 		conn->retry = reason_for_errno(err) == O2IB_NO_PORT;
 	close_on_error(conn, err);
 	o2ib_conn_unlock(conn, scope);
+	return err;
+}
+
+/*
+ * An iWARP connect may wait minutes for TCP. That must not stall the CM's queue
+ * or ours, and only a signal can end it: so it gets a thread of its own.
+ */
+static int start_connector(struct o2ib_conn *conn)
+{
+	struct task_struct *task = kthread_create(connector, conn, "o2ib_connect");
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	get_task_struct(task);
+	conn->connector = task;
+	wake_up_process(task);
+	return 0;
+}
+
+void o2ib_cm_stop_connecting(struct o2ib_conn *conn)
+{
+	if (!conn->connector)
+		return;
+	send_sig(SIGINT, conn->connector, 1);
+	kthread_stop(conn->connector);
+	put_task_struct(conn->connector);
 }
 
 static void connect(struct o2ib_conn *conn)
@@ -181,7 +215,7 @@ static void connect(struct o2ib_conn *conn)
 		return;
 	}
 	if (conn->iwarp) {
-		queue_work(o2ib_control_wq, &conn->connect_work);
+		close_on_error(conn, start_connector(conn));
 		return;
 	}
 
@@ -210,6 +244,10 @@ static void establish(struct o2ib_conn *conn)
 	o2ib_credits_init(&conn->credits, conn->limits.depth,
 			  tunables->peer_credits_hiw, tunables->peer_credits);
 	conn->last_sent = jiffies;
+	conn->last_credited = jiffies;
+	/* On iWARP, data that follows our CONNACK too closely would spoil it. */
+	WRITE_ONCE(conn->muted, conn->iwarp && !conn->active);
+	conn->keepalive_due = conn->iwarp && conn->active;
 	o2ib_ni_count(conn->ni, O2IB_STAT_ESTABLISHED, 1);
 
 	/* From here no message goes to the peer's earlier incarnation. */

@@ -178,7 +178,7 @@ static void teardown(struct work_struct *work)
 
 	o2ib_peer_detach(conn);
 	cancel_delayed_work_sync(&conn->watchdog);
-	cancel_work_sync(&conn->connect_work);
+	o2ib_cm_stop_connecting(conn);
 	o2ib_qp_stop(conn);
 
 	mutex_lock(&conn->lock);
@@ -258,7 +258,6 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	INIT_LIST_HEAD(&conn->rq.arrivals);
 	INIT_LIST_HEAD(&conn->rq.refusals);
 	INIT_WORK(&conn->work, o2ib_conn_work);
-	INIT_WORK(&conn->connect_work, o2ib_cm_connect_work);
 	INIT_WORK(&conn->teardown_work, teardown);
 	INIT_DELAYED_WORK(&conn->watchdog, o2ib_conn_watchdog);
 }

@@ -121,16 +121,18 @@ struct o2ib_conn {
 	u64 last_cookie;
 	bool stalled;			/* for want of a credit */
 	bool keepalive_due;
+	bool muted;			/* iWARP: the dialler must speak first */
 	struct task_struct *upcaller;	/* its sends wait, to go as one post */
 
 	unsigned long created;
 	unsigned long handshake_deadline;
 	unsigned long last_sent;
+	unsigned long last_credited;
 	unsigned long last_used;	/* by the upper layer */
 	unsigned long next_check;
 
 	struct work_struct work;
-	struct work_struct connect_work;
+	struct task_struct *connector;	/* iWARP */
 	struct work_struct teardown_work;
 	struct delayed_work watchdog;
 
@@ -199,7 +201,7 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void o2ib_cm_input(struct o2ib_conn *conn, enum o2ib_input input,
 		   const struct rdma_cm_event *event);
 void o2ib_cm_dial(struct o2ib_conn *conn);			/* no lock */
-void o2ib_cm_connect_work(struct work_struct *work);
+void o2ib_cm_stop_connecting(struct o2ib_conn *conn);		/* teardown */
 struct rdma_conn_param o2ib_cm_param(struct o2ib_conn *conn, u8 type,
 				     void *bytes);
 

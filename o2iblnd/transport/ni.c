@@ -5,7 +5,7 @@
 
 #include "transport/observer.h"
 
-DEFINE_MUTEX(o2ib_nis_lock);
+DEFINE_MUTEX(o2ib_nis_lock);	/* the list, and the listeners of all on it */
 LIST_HEAD(o2ib_nis);
 struct o2ib_objects o2ib_objects;
 struct workqueue_struct *o2ib_data_wq;
@@ -102,7 +102,6 @@ static struct o2ib_ni *ni_alloc(const struct o2ib_ni_config *config)
 	kref_init(&ni->ref);
 	mutex_init(&ni->lock);
 	init_completion(&ni->idle);
-	INIT_WORK(&ni->finish_work, o2ib_op_finish_work);
 	INIT_WORK(&ni->link_work, tell_link);
 
 	ni->stats = alloc_percpu(struct o2ib_stats);
@@ -204,7 +203,6 @@ void o2ib_ni_destroy(struct o2ib_ni *ni)
 	percpu_ref_kill(&ni->active);
 	o2ib_link_stop(ni);
 	wait_for_completion(&ni->idle);
-	cancel_work_sync(&ni->finish_work);
 	cancel_work_sync(&ni->link_work);
 
 	/* It stays listed until its name in sysfs is free for the next. */

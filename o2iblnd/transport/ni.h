@@ -9,7 +9,6 @@
 #define O2IB_TRANSPORT_NI_H
 
 #include <linux/kref.h>
-#include <linux/llist.h>
 #include <linux/percpu-refcount.h>
 #include <linux/rhashtable.h>
 #include <linux/workqueue.h>
@@ -83,9 +82,6 @@ struct o2ib_ni {
 	struct rhashtable peers;
 	struct list_head peer_list;
 
-	/* Messages that end away from their connection's worker. */
-	struct llist_head finished;
-	struct work_struct finish_work;
 	struct work_struct link_work;
 	bool told_up;
 };

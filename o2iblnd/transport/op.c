@@ -97,27 +97,18 @@ void o2ib_op_finish(struct o2ib_op *op)
 	percpu_ref_put(&ni->active);
 }
 
-/* Ends an operation that is on no list, from under any lock. */
-void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
+static void finish_work(struct work_struct *work)
 {
-	struct o2ib_ni *ni = op->ni;
-
-	o2ib_op_settle(op, reason);
-	/* The operation's own hold may be gone as soon as it is on the list. */
-	percpu_ref_get(&ni->active);
-	llist_add(&op->finished, &ni->finished);
-	queue_work(o2ib_data_wq, &ni->finish_work);
-	percpu_ref_put(&ni->active);
+	o2ib_op_finish(container_of(work, struct o2ib_op, finish_work));
 }
 
-void o2ib_op_finish_work(struct work_struct *work)
+/*
+ * Ends an operation that is on no list, from under any lock. Each has its own
+ * work item, so that one upcall that blocks holds up no other.
+ */
+void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
 {
-	struct o2ib_ni *ni = container_of(work, struct o2ib_ni, finish_work);
-	struct llist_node *all = llist_del_all(&ni->finished);
-	struct o2ib_op *op, *next;
-
-	llist_for_each_entry_safe(op, next, llist_reverse_order(all), finished) {
-		o2ib_op_finish(op);
-		cond_resched();
-	}
+	o2ib_op_settle(op, reason);
+	INIT_WORK(&op->finish_work, finish_work);
+	queue_work(o2ib_data_wq, &op->finish_work);
 }

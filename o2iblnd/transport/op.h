@@ -53,10 +53,8 @@ struct o2ib_writer {
 };
 
 struct o2ib_op {
-	union {
-		struct list_head entry;
-		struct llist_node finished;
-	};
+	struct list_head entry;
+	struct work_struct finish_work;
 	struct o2ib_ni *ni;
 	u64 peer;
 	enum o2ib_op_kind kind;
@@ -98,6 +96,5 @@ void o2ib_ops_exit(void);
 struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token);
 void o2ib_op_finish(struct o2ib_op *op);
 void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason);
-void o2ib_op_finish_work(struct work_struct *work);
 
 #endif

@@ -34,10 +34,15 @@ void o2ib_peer_kick(struct o2ib_peer *peer)
 	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
 }
 
+static bool is_current(const struct o2ib_peer *peer, const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->remote.stamp) == READ_ONCE(peer->stamp);
+}
+
 static bool is_usable(const struct o2ib_peer *peer, const struct o2ib_conn *conn)
 {
-	return o2ib_conn_is_up(conn) &&
-	       READ_ONCE(conn->remote.stamp) == READ_ONCE(peer->stamp);
+	return o2ib_conn_is_up(conn) && is_current(peer, conn) &&
+	       !READ_ONCE(conn->muted);
 }
 
 /* Takes the usable connections in turn, and says how many there are. */
@@ -197,7 +202,7 @@ static unsigned int retire_old_conns(struct o2ib_peer *peer)
 
 		if (is_usable(peer, conn))
 			usable++;
-		else if (o2ib_conn_is_up(conn))
+		else if (o2ib_conn_is_up(conn) && !is_current(peer, conn))
 			o2ib_conn_close_locked(conn, O2IB_PEER_RESTARTED);
 		o2ib_conn_unlock(conn, scope);
 	}

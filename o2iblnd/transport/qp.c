@@ -50,9 +50,11 @@ static enum o2ib_reason reason_for_status(struct o2ib_conn *conn,
 {
 	switch (status) {
 	case IB_WC_WR_FLUSH_ERR:
-		/* On iWARP this is how a disconnect first shows. */
-		return READ_ONCE(conn->async_error) ?:
-		       conn->iwarp ? O2IB_DISCONNECTED : O2IB_BROKEN;
+		if (READ_ONCE(conn->async_error))
+			return READ_ONCE(conn->async_error);
+		/* In these two cases the CM flushes first and tells us later. */
+		return conn->iwarp || !conn->was_established ?
+		       O2IB_DISCONNECTED : O2IB_BROKEN;
 	case IB_WC_RETRY_EXC_ERR:
 	case IB_WC_RESP_TIMEOUT_ERR:
 		return O2IB_SEND_TIMEOUT;
@@ -161,7 +163,6 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 
 	conn->sq.depth = sq_depth;
 	conn->sq.max_sges = qp_attr.cap.max_send_sge;
-	conn->sq.max_inline = max_inline;
 
 	cq = ib_create_cq(device, completion_interrupt, async_event, conn,
 			  &cq_attr);
@@ -174,6 +175,8 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 		ib_destroy_cq(cq);
 		return err;
 	}
+	/* Some devices grant less and say so only here. */
+	conn->sq.max_inline = min(max_inline, qp_attr.cap.max_inline_data);
 	conn->cq = cq;
 	conn->qp = conn->id->qp;
 	return 0;

@@ -151,6 +151,8 @@ void o2ib_handle_message(struct o2ib_delivery *buffer, u32 size)
 	if (!reason)
 		reason = o2ib_credits_receive(&conn->credits, msg->type,
 					      msg->credits);
+	if (msg->credits)
+		conn->last_credited = jiffies;
 	if (!reason)
 		reason = dispatch(buffer);
 	if (reason)

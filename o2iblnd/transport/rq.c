@@ -13,6 +13,9 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct o2ib_conn *conn = buffer->conn;
 
 	conn->rq.nr_posted--;
+	/* rxe's word for a message that is too long. Our requests are sound. */
+	if (wc->status == IB_WC_LOC_QP_OP_ERR)
+		wc->status = IB_WC_LOC_LEN_ERR;
 	if (wc->status != IB_WC_SUCCESS) {
 		o2ib_qp_failed(conn, wc);
 		return;
@@ -24,6 +27,10 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	if (!o2ib_conn_is_up(conn))
 		return;
+	if (conn->muted) {
+		WRITE_ONCE(conn->muted, false);
+		o2ib_peer_kick(conn->peer);
+	}
 
 	ib_dma_sync_single_for_cpu(conn->pd->device, buffer->sge.addr,
 				   O2IB_MSG_SIZE, DMA_FROM_DEVICE);

@@ -207,7 +207,7 @@ static void push_noop(struct o2ib_conn *conn)
 void o2ib_push(struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	if (!o2ib_conn_is_up(conn))
+	if (!o2ib_conn_is_up(conn) || conn->muted)
 		return;
 
 	push_invalidations(conn);

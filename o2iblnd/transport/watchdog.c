@@ -85,6 +85,27 @@ static struct o2ib_op *most_urgent_op(struct o2ib_conn *conn)
 	return urgent;
 }
 
+/*
+ * A message may have spent its time waiting for the connection, or in a long
+ * queue. While credits keep coming, that is no reason to fail the others.
+ */
+static void expire_queued(struct o2ib_conn *conn)
+{
+	unsigned long patience = o2ib_ni_timeout(conn->ni) * HZ / 2;
+	struct o2ib_op *op, *next;
+
+	if (time_after(jiffies, conn->last_credited + patience))
+		return;
+	list_for_each_entry_safe(op, next, &conn->ops[O2IB_STEP_CREDIT], entry) {
+		if (time_before(jiffies, op->deadline))
+			continue;
+		o2ib_log_failure(conn->self.nid, op->peer,
+				 o2ib_step_names[op->step], op->started,
+				 why_late(conn, op));
+		abort_op(conn, op);
+	}
+}
+
 /* A message must not be judged late because our own worker is held up. */
 static void stand_in_for_worker(struct o2ib_conn *conn)
 {
@@ -110,27 +131,30 @@ static unsigned long check_established(struct o2ib_conn *conn)
 {
 	long keepalive = (long)o2ib_param(keepalive) * HZ;
 	long until_keepalive = conn->last_sent + keepalive - jiffies;
+	unsigned long now = jiffies;
 	struct o2ib_op *urgent;
 
-	if (keepalive > 0 && until_keepalive <= 0) {
+	if (keepalive <= 0) {
+		until_keepalive = IDLE_INTERVAL;
+	} else if (until_keepalive <= 0) {
 		conn->keepalive_due = true;
 		until_keepalive = keepalive;
 	}
 	stand_in_for_worker(conn);
+	expire_queued(conn);
 
 	urgent = most_urgent_op(conn);
-	if (urgent && time_after_eq(jiffies, urgent->deadline))
+	if (urgent && time_after_eq(now, urgent->deadline))
 		o2ib_conn_close_locked(conn, why_late(conn, urgent));
 	if (urgent)
 		return o2ib_step_towards(urgent->deadline);
 	if (!o2ib_conn_is_up(conn) || conn->upcaller ||
 	    time_before(jiffies, conn->last_used + IDLE_AFTER))
-		return HZ;
+		return min_t(long, until_keepalive, HZ);
 
 	o2ib_sq_trim(conn);
 	o2ib_mr_trim(conn);
-	return keepalive > 0 ? min_t(long, until_keepalive, IDLE_INTERVAL) :
-			       IDLE_INTERVAL;
+	return min_t(long, until_keepalive, IDLE_INTERVAL);
 }
 
 static unsigned long check_handshake(struct o2ib_conn *conn)

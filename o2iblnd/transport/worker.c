@@ -26,8 +26,10 @@ void o2ib_conn_progress(struct o2ib_conn *conn)
 static void deliver(struct o2ib_conn *conn, struct o2ib_delivery *delivery)
 {
 	struct o2ib_ni *ni = conn->ni;
+	/* A copy, since the answer gives the buffer back to the peer. */
+	struct o2ib_hdr hdr = *delivery->msg.hdr;
 	struct o2ib_arrival arrival = {
-		.hdr = delivery->msg.hdr,
+		.hdr = &hdr,
 		.peer = conn->remote.nid,
 		.direct = delivery->msg.type == O2IB_GET_REQ,
 	};

@@ -296,6 +296,36 @@ static void data_completes_the_handshake(struct kunit *test)
 					   id)->notified, 1);
 }
 
+static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
+{
+	struct trip *out = rig_trip(test, TAKE, NULL);
+	struct trip *back = rig_trip(test, TAKE, NULL);
+
+	fake.iwarp = true;
+	fake.paused = true;
+	rig_start(test, 8, 8);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, out);
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.b, O2IB_STAT_ESTABLISHED)));
+	rig_send(test, rig.b, NID_A, O2IB_HDR_PUT, NULL, back);
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.b, O2IB_STAT_WIRE_SENT)));
+	fake_resume();
+	EXPECT_OUTCOME(test, out->received, O2IB_OK, 0);
+	EXPECT_OUTCOME(test, back->received, O2IB_OK, 0);
+}
+
+static void a_blocked_iwarp_connect_is_interrupted(struct kunit *test)
+{
+	struct trip *trip = rig_trip(test, TAKE, NULL);
+
+	fake.iwarp = true;
+	fake.connect_blocks = true;
+	rig_start(test, 8, 8);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(fake.blocked_connects)));
+	o2ib_disconnect(rig.a, NID_B);
+	KUNIT_EXPECT_TRUE(test, rig_no_conns());
+}
+
 static struct o2ib_reject reject_of(struct kunit *test, struct fake_id *id)
 {
 	struct o2ib_reject reject = {};
@@ -412,6 +442,8 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(every_pair_of_endings),
 	KUNIT_CASE_SLOW(close_races_a_running_handler),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
+	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
+	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),
 	KUNIT_CASE_SLOW(a_repeated_request_gets_the_same_refusal),
 	KUNIT_CASE_SLOW(only_an_established_stamp_retires_others),
 	KUNIT_CASE_SLOW(limits_refuse_by_name),

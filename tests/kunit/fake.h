@@ -34,6 +34,7 @@ struct fake {
 	/* What a test may set. */
 	bool iwarp;
 	bool silent_cm;		/* the test delivers every event itself */
+	bool connect_blocks;	/* as TCP does for a silent host */
 	bool lose_established;	/* to the passive side */
 	bool paused;		/* see fake_resume() */
 	bool hold_writes;	/* the dialler's queue stops at an RDMA write */
@@ -41,6 +42,7 @@ struct fake {
 	bool merge_segments;	/* as an IOMMU does */
 	bool short_mappings;
 	u32 max_inline;
+	bool grants_no_inline;	/* and yet succeeds, as mlx4 does */
 	u32 max_qp_size;	/* larger ones get -ENOMEM */
 	int fail_call;		/* counts down to one failing call */
 	int fail_wr;		/* counts down to one refused request */
@@ -51,6 +53,7 @@ struct fake {
 	atomic_t valid_keys;
 	atomic_t violations;
 	const char *first_violation;
+	unsigned int blocked_connects;
 	unsigned int inline_sends;
 	unsigned int longest_chain;
 };
@@ -75,11 +78,14 @@ void fake_qp_event(struct ib_qp *qp, enum ib_event_type type);
 void fake_fail_qp(struct ib_qp *qp, enum ib_wc_status status);
 
 /* fake_cm.c */
-struct rdma_cm_id *fake_create_id(rdma_cm_event_handler handler, void *context);
+struct rdma_cm_id *fake_create_id(struct net *net, rdma_cm_event_handler handler,
+				  void *context, enum rdma_ucm_port_space space,
+				  enum ib_qp_type type);
 void fake_destroy_id(struct rdma_cm_id *id);
 int fake_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr);
 int fake_listen(struct rdma_cm_id *id, int backlog);
-int fake_resolve_addr(struct rdma_cm_id *id, const struct sockaddr *to);
+int fake_resolve_addr(struct rdma_cm_id *id, struct sockaddr *from,
+		      const struct sockaddr *to, unsigned long timeout_ms);
 int fake_resolve_route(struct rdma_cm_id *id);
 int fake_connect(struct rdma_cm_id *id, struct rdma_conn_param *param);
 int fake_connect_locked(struct rdma_cm_id *id, struct rdma_conn_param *param);
@@ -102,12 +108,13 @@ void fake_join_qps(struct ib_qp *one, struct ib_qp *other);
 /* fake_memory.c; the last four need fake_lock. */
 struct ib_pd *fake_alloc_pd(void);
 void fake_dealloc_pd(struct ib_pd *pd);
-struct ib_mr *fake_alloc_mr(struct ib_pd *pd, u32 pages);
+struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages);
 int fake_dereg_mr(struct ib_mr *mr);
 int fake_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count,
 		   unsigned int *offset, unsigned int page_size);
 u64 fake_map_single(struct ib_device *device, void *bytes, size_t size,
 		    enum dma_data_direction direction);
+bool fake_mapping_error(struct ib_device *device, u64 dma);
 void fake_unmap_single(struct ib_device *device, u64 dma, size_t size,
 		       enum dma_data_direction direction);
 void fake_sync_for_cpu(struct ib_device *device, u64 dma, size_t size,

@@ -3,7 +3,7 @@
 #include "fake.h"
 
 struct fake fake;
-DEFINE_MUTEX(fake_lock);
+DEFINE_MUTEX(fake_lock);	/* all that the fake device and CM hold */
 
 struct pending_event {
 	struct list_head entry;
@@ -184,7 +184,9 @@ void fake_settle(void)
 		;
 }
 
-struct rdma_cm_id *fake_create_id(rdma_cm_event_handler handler, void *context)
+struct rdma_cm_id *fake_create_id(struct net *net, rdma_cm_event_handler handler,
+				  void *context, enum rdma_ucm_port_space space,
+				  enum ib_qp_type type)
 {
 	return fake_may_fail() ? ERR_PTR(-ENOMEM) : &new_id(handler, context)->id;
 }
@@ -231,7 +233,8 @@ static int answer_with(struct rdma_cm_id *id, enum rdma_cm_event_type type,
 	return 0;
 }
 
-int fake_resolve_addr(struct rdma_cm_id *id, const struct sockaddr *to)
+int fake_resolve_addr(struct rdma_cm_id *id, struct sockaddr *from,
+		      const struct sockaddr *to, unsigned long timeout_ms)
 {
 	*target(id) = *(const struct sockaddr_in *)to;
 	return answer_with(id, RDMA_CM_EVENT_ADDR_RESOLVED, NULL, 0);
@@ -259,6 +262,10 @@ int fake_connect_locked(struct rdma_cm_id *id, struct rdma_conn_param *param)
 int fake_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
 	guard(mutex)(&to_id(id)->handler_lock);
+	if (fake.connect_blocks) {
+		fake.blocked_connects++;
+		return msleep_interruptible(40 * MSEC_PER_SEC) ? -EINTR : -ETIMEDOUT;
+	}
 	return fake_connect_locked(id, param);
 }
 

@@ -92,6 +92,11 @@ u64 fake_map_single(struct ib_device *device, void *bytes, size_t size,
 	return map ? map->dma : 0;
 }
 
+bool fake_mapping_error(struct ib_device *device, u64 dma)
+{
+	return !dma;
+}
+
 void fake_unmap_single(struct ib_device *device, u64 dma, size_t size,
 		       enum dma_data_direction direction)
 {
@@ -218,7 +223,7 @@ static struct fake_mr *to_fake(struct ib_mr *mr)
 	return container_of(mr, struct fake_mr, mr);
 }
 
-struct ib_mr *fake_alloc_mr(struct ib_pd *pd, u32 pages)
+struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
 {
 	struct fake_mr *mr;
 	u32 index;

@@ -32,6 +32,7 @@ struct fake_qp {
 	struct fake_qp *other_end;
 	bool ready;
 	bool dialled;
+	bool has_heard;
 	bool failed;
 	struct list_head sends;
 	struct list_head receives;
@@ -104,6 +105,7 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 
 	if (!to || to->failed)
 		return IB_WC_RETRY_EXC_ERR;
+	to->has_heard = true;
 
 	for (i = 0; i < wr->send.num_sge; addr += wr->sges[i++].length) {
 		u32 length = wr->sges[i].length;
@@ -171,6 +173,8 @@ static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr
 
 	if (!qp->ready)
 		return "send posted before the connection was ready";
+	if (fake.iwarp && !qp->dialled && !qp->has_heard)
+		return "on iWARP the accepting side spoke first";
 	if (qp->sq_used == qp->cap.max_send_wr)
 		return "send queue overflow";
 	if (wr->num_sge > qp->cap.max_send_sge)
@@ -342,6 +346,8 @@ int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 	if (!qp)
 		return -ENOMEM;
 
+	if (fake.grants_no_inline)
+		attr->cap.max_inline_data = 0;
 	qp->cap = *cap;
 	qp->qp.device = &fake.device;
 	qp->qp.pd = pd;

@@ -117,6 +117,40 @@ static void deadlines_name_what_was_awaited(struct kunit *test)
 	expect_late(test, trip, sent, O2IB_NO_ADDRESS);
 }
 
+static void a_late_message_spares_a_young_connection(struct kunit *test)
+{
+	struct trip *late = rig_trip(test, DISCARD, NULL), *parked[8];
+	struct o2ib_conn *conn;
+	int i;
+
+	rig_start(test, 8, 8);
+	for (i = 0; i < ARRAY_SIZE(parked); i++)
+		parked[i] = parked_put(test, 1);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, late);
+	conn = rig_conn(rig.a);
+	scoped_guard(mutex, &conn->lock)
+		o2ib_first_op(conn, O2IB_STEP_CREDIT)->deadline = jiffies;
+	EXPECT_OUTCOME(test, late->sent, O2IB_CREDIT_TIMEOUT, 0);
+
+	for (i = 0; i < ARRAY_SIZE(parked); i++)
+		o2ib_discard(parked[i]->parked);
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
+}
+
+static void a_blocked_finish_holds_up_no_other(struct kunit *test)
+{
+	struct trip *first = rig_trip(test, DISCARD, NULL);
+	struct trip *second = rig_trip(test, DISCARD, NULL);
+
+	rig_start(test, 8, 8);
+	first->sent.blocks = true;
+	rig_send(test, rig.a, NID_PLAYED, O2IB_HDR_PUT, NULL, first);
+	EXPECT_OUTCOME(test, first->sent, O2IB_NO_LISTENER, 0);
+	rig_send(test, rig.a, NID_PLAYED, O2IB_HDR_PUT, NULL, second);
+	EXPECT_OUTCOME(test, second->sent, O2IB_NO_LISTENER, 0);
+}
+
 static void abort_closes_only_for_exposed_pages(struct kunit *test)
 {
 	struct trip *small = rig_trip(test, DISCARD, NULL), *large;
@@ -305,6 +339,8 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(a_blocked_upcall_holds_up_only_deliveries),
 	KUNIT_CASE_SLOW(a_refused_delivery_closes_the_connection),
 	KUNIT_CASE_SLOW(deadlines_name_what_was_awaited),
+	KUNIT_CASE_SLOW(a_late_message_spares_a_young_connection),
+	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
 	KUNIT_CASE_SLOW(abort_closes_only_for_exposed_pages),
 	KUNIT_CASE_SLOW(queues_are_limited),
 	KUNIT_CASE_SLOW(device_errors_blame_the_right_end),

@@ -58,7 +58,7 @@ static void networks(struct kunit *test)
 	unsigned int count;
 	int i;
 
-	KUNIT_EXPECT_NULL(test, o2ib_parse_networks(" \n", list, 4, &count));
+	KUNIT_EXPECT_NULL(test, o2ib_parse_networks("\t\n", list, 4, &count));
 	KUNIT_EXPECT_EQ(test, count, 0);
 
 	KUNIT_ASSERT_NULL(test, o2ib_parse_networks("o2ib0(eth0), O2IB7 ( ib0:1 , ib1.8 ),o2ib2\n",

@@ -108,7 +108,7 @@ static const struct o2ib_event *run(struct kunit *test,
 	return &log->events[atomic_read(&log->count) - 1];
 }
 
-#define EXPECT_EVENT(test, event, kind, code, bytes) do {		\
+#define EXPECT_EVENT(event, kind, code, bytes) do {			\
 	const struct o2ib_event *e = event;				\
 									\
 	KUNIT_EXPECT_EQ(test, e->type, O2IB_EVENT_##kind);		\
@@ -133,22 +133,22 @@ static void put_and_get_to_oneself(struct kunit *test)
 
 	KUNIT_ASSERT_FALSE(test, IS_ERR(o2ib_post(endpoint, &config)));
 	area_fill(ours, 5);
-	EXPECT_EVENT(test, run(test, endpoint, true, request), ACK, 0, 8000);
-	EXPECT_EVENT(test, &log->events[0], PUT, 0, 8000);
+	EXPECT_EVENT(run(test, endpoint, true, request), ACK, 0, 8000);
+	EXPECT_EVENT(&log->events[0], PUT, 0, 8000);
 	KUNIT_EXPECT_EQ(test, log->events[0].hdr_data, 42);
 	KUNIT_EXPECT_EQ(test, log->events[0].requested, 9000);
 	KUNIT_EXPECT_EQ(test, log->events[0].offset, 100);
 
 	KUNIT_EXPECT_TRUE(test, area_holds(ours, 5, 9000));
 	request.flags = O2IB_REQUEST_FULL_REPLY;
-	EXPECT_EVENT(test, run(test, endpoint, false, request), REPLY, 0, 8000);
-	EXPECT_EVENT(test, &log->events[1], GET, 0, 8000);
+	EXPECT_EVENT(run(test, endpoint, false, request), REPLY, 0, 8000);
+	EXPECT_EVENT(&log->events[1], GET, 0, 8000);
 	KUNIT_EXPECT_TRUE(test, area_holds(ours, 5, 8000));
 	iov_iter_advance(&posted->iter, 100);
 	KUNIT_EXPECT_TRUE(test, area_holds(posted, 5, 8000));
 
 	o2ib_close(endpoint);
-	EXPECT_EVENT(test, &log->events[2], UNLINKED, 0, 0);
+	EXPECT_EVENT(&log->events[2], UNLINKED, 0, 0);
 }
 
 static void buffers_match_in_order_until_unlinked(struct kunit *test)
@@ -166,10 +166,10 @@ static void buffers_match_in_order_until_unlinked(struct kunit *test)
 	config.context = silent;
 	second = o2ib_post(endpoint, &config);
 
-	EXPECT_EVENT(test, run(test, endpoint, true, acked), ACK, 0, 0);
+	EXPECT_EVENT(run(test, endpoint, true, acked), ACK, 0, 0);
 	acked.timeout_ms = SHORT_MS;
-	EXPECT_EVENT(test, run(test, endpoint, true, acked), ACK, -ETIMEDOUT, 0);
-	EXPECT_EVENT(test, run(test, endpoint, true, (struct o2ib_request){}), SENT, 0, 0);
+	EXPECT_EVENT(run(test, endpoint, true, acked), ACK, -ETIMEDOUT, 0);
+	EXPECT_EVENT(run(test, endpoint, true, (struct o2ib_request){}), SENT, 0, 0);
 	KUNIT_EXPECT_EQ(test, atomic_read(&once->count), 1);
 	KUNIT_EXPECT_EQ(test, atomic_read(&silent->count), 2);
 
@@ -234,7 +234,7 @@ static void a_gateway_gets_no_direct_get(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, le64_to_cpu(trip->parked->msg.hdr->dst_nid), request.nid);
 	o2ib_discard(trip->parked);
 	o2ib_close(endpoint);
-	EXPECT_EVENT(test, &log->events[1], REPLY, -ECANCELED, 0);
+	EXPECT_EVENT(&log->events[1], REPLY, -ECANCELED, 0);
 }
 
 static void deadlines_and_closing_need_no_peer(struct kunit *test)
@@ -254,14 +254,14 @@ static void deadlines_and_closing_need_no_peer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake.valid_keys), 1);
 	o2ib_close(endpoint);
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake.valid_keys), 0);
-	EXPECT_EVENT(test, &log->events[0], SENT, -ECANCELED, 0);
+	EXPECT_EVENT(&log->events[0], SENT, -ECANCELED, 0);
 	o2ib_discard(trip->parked);
 	KUNIT_ASSERT_TRUE(test, rig_no_conns());
 
 	fake.silent_cm = true;
 	endpoint = open_endpoint(test);
 	request.timeout_ms = SHORT_MS;
-	EXPECT_EVENT(test, run(test, endpoint, false, request), SENT, -EHOSTUNREACH, 0);
+	EXPECT_EVENT(run(test, endpoint, false, request), SENT, -EHOSTUNREACH, 0);
 	o2ib_close(endpoint);
 }
 

@@ -57,6 +57,8 @@ static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 	struct iov_iter none = {};
 
 	check_upcall_context();
+	if (arrival->hdr == delivery->msg.hdr)
+		fake_violation("the header lies in a buffer that the answer reposts");
 	WRITE_ONCE(trip->order, atomic_inc_return(&rig.deliveries));
 	switch (trip->manner) {
 	case REFUSE:
@@ -81,12 +83,15 @@ static void finish(struct o2ib_ni *ni, void *token,
 		   const struct o2ib_result *result)
 {
 	struct outcome *outcome = token;
+	bool blocks = outcome->blocks;
 
 	check_upcall_context();
 	outcome->result = *result;
 	outcome->valid_keys = atomic_read(&fake.valid_keys);
 	if (atomic_inc_return(&outcome->finishes) != 1)
 		fake_violation("a message finished twice");
+	if (blocks)
+		wait_for_completion(&rig.unblock);
 }
 
 static void link_changed(struct o2ib_ni *ni, bool up)

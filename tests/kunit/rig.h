@@ -23,6 +23,7 @@
 struct outcome {
 	atomic_t finishes;
 	struct o2ib_result result;
+	bool blocks;		/* its upcall waits for rig.unblock */
 	int valid_keys;		/* when it finished */
 };
 

@@ -193,6 +193,14 @@ static void small_device(struct kunit *test)
 	saturate(test);
 }
 
+static void inline_is_used_only_if_granted(struct kunit *test)
+{
+	fake.grants_no_inline = true;
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, fake.inline_sends, 0);
+}
+
 static void iwarp(struct kunit *test)
 {
 	fake.iwarp = true;
@@ -226,7 +234,8 @@ static void error_with_a_full_window(struct kunit *test)
 	KUNIT_ASSERT_TRUE(test, eventually(!o2ib_sq_room(&rig_conn(rig.a)->sq)));
 	fake_fail_qp(rig_conn(rig.a)->qp, IB_WC_RETRY_EXC_ERR);
 	await_all(test);
-	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[O2IB_SEND_TIMEOUT]), 1);
+	/* One of A's bulk PUTs. B's sends may meet the same error, or a disconnect. */
+	EXPECT_OUTCOME(test, trips[1]->sent, O2IB_SEND_TIMEOUT, 0);
 	fake.hold_writes = false;
 	rig_check_traffic(test);
 }
@@ -314,6 +323,7 @@ static struct kunit_case transfer_cases[] = {
 	KUNIT_CASE_SLOW(no_match),
 	KUNIT_CASE_SLOW(both_directions_saturated),
 	KUNIT_CASE_SLOW(small_device),
+	KUNIT_CASE_SLOW(inline_is_used_only_if_granted),
 	KUNIT_CASE_SLOW(iwarp),
 	KUNIT_CASE_SLOW(error_with_a_full_window),
 	KUNIT_CASE_SLOW(failed_post_at_each_position),

@@ -8,9 +8,6 @@
 #include "proto/wire.h"
 #include "stock_capture.h"
 
-#define for_each_captured(c) \
-	for (c = stock_capture; c < stock_capture + ARRAY_SIZE(stock_capture); c++)
-
 struct bytes {
 	u8 *at;
 	size_t size;
@@ -165,7 +162,7 @@ static void captured_in_both_orders(struct kunit *test)
 	const struct captured *c;
 	int swapped;
 
-	for_each_captured(c) {
+	for (c = stock_capture; c->hex; c++) {
 		for (swapped = 0; swapped < 2; swapped++) {
 			struct bytes original = bytes_of(test, c), input = bytes_of(test, c);
 			u8 *again = kunit_kzalloc(test, input.size, GFP_KERNEL);
@@ -185,7 +182,7 @@ static void every_truncation(struct kunit *test)
 	struct o2ib_msg msg;
 	size_t size;
 
-	for_each_captured(c) {
+	for (c = stock_capture; c->hex; c++) {
 		for (size = 0; size < strlen(c->hex) / 2; size++) {
 			u8 *at = kmalloc(size, GFP_KERNEL);
 
