@@ -7,6 +7,7 @@
 
 #define MAX_DEPTH	16
 #define MIN_CREDITS	8
+#define NO_BREAK_SPACE	"\xc2\xa0"
 
 /* Lists of words, for is_among(). */
 #define OTHER_NETS	"lo|tcp|gni|gip|kfi|efa|bxi3f|ptlf"
@@ -214,6 +215,8 @@ static bool add_interface(struct reader *reader, yaml_node_t *name,
 	struct config *config = reader->config;
 
 	entry.line = line_of(name);
+	if (!problem && entry.network.ifname[strspn(entry.network.ifname, "0123456789")] == ':')
+		problem = "a space must follow the colon";
 	if (problem)
 		return wrong(reader, entry.line, "'%.40s': %s", text_of(name), problem);
 
@@ -437,8 +440,11 @@ static const char *judge_token(const yaml_token_t *token, int *depth)
 	case YAML_TAG_DIRECTIVE_TOKEN:
 		return "anchors, aliases and %TAG are not read: write the values out";
 	case YAML_SCALAR_TOKEN:
-		return memchr(token->data.scalar.value, 0, token->data.scalar.length) ?
-		       "a value holds a NUL character" : NULL;
+		if (memchr(token->data.scalar.value, 0, token->data.scalar.length))
+			return "a value holds a NUL character";
+		return strstr((char *)token->data.scalar.value, NO_BREAK_SPACE) ?
+		       "there is a no-break space, as pasted from a web page: type a plain one" :
+		       NULL;
 	default:
 		return NULL;
 	}

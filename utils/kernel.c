@@ -128,9 +128,12 @@ static json_object *read_object(const char *path)
 	return NULL;
 }
 
+/* By number, with "o2ib:ib0" before "o2ib1:ib0". */
 static int compare_paths(const void *a, const void *b)
 {
-	return strverscmp(*(char *const *)a, *(char *const *)b);
+	const char *first = *(char *const *)a, *second = *(char *const *)b;
+
+	return !!strstr(second, "/o2ib:") - !!strstr(first, "/o2ib:") ?: strverscmp(first, second);
 }
 
 json_object *read_directories(const char *pattern)

@@ -71,7 +71,7 @@ static void show_overview(void)
 {
 	puts("usage: o2ibctl COMMAND [--json|--yaml]\n");
 	for_each_command(command)
-		printf("  %-12s %s\n", command->name, command->summary);
+		printf("  %-13s %s\n", command->name, command->summary);
 	puts("\nFor example:\n"
 	     "  o2ibctl net add --net o2ib0 --if ib0\n"
 	     "  o2ibctl ping 192.0.2.2@o2ib\n"

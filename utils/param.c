@@ -160,11 +160,19 @@ static int plan_changes(json_object *changes, char *assignment)
 	return code;
 }
 
+/* Setting it overrides LNet's for good, so it must never need undoing. */
+static int module_timeout_last(const void *a, const void *b)
+{
+	return has_text(*(json_object *const *)a, "name", "timeout") -
+	       has_text(*(json_object *const *)b, "name", "timeout");
+}
+
 static int make_changes(json_object *changes)
 {
 	size_t done = 0;
 	int code;
 
+	json_object_array_sort(changes, module_timeout_last);
 	for_each_item(change, changes) {
 		code = set_one(change, "new");
 		if (code) {

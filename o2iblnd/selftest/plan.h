@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a run is asked to do; docs/ABI/o2iblnd-selftest has the words. */
+/* What a run is asked to do; docs/ABI/dev-o2iblnd has the words. */
 #ifndef O2IB_SELFTEST_PLAN_H
 #define O2IB_SELFTEST_PLAN_H
 
