@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each lane sends its next message from the last event of the one before. */
+#include <linux/ktime.h>
 #include <linux/random.h>
 #include <linux/swab.h>
-#include <linux/timekeeping.h>
 
 #include "run.h"
 
