@@ -130,13 +130,12 @@ static int check_route(json_object *net, u64 nid)
 
 	o2ib_parse_nid(get_text(net, "nid"), &local);
 	from = address_of(local, 0);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&from, sizeof(from))) {
+	if (fd < 0 || bind(fd, (struct sockaddr *)&from, sizeof(from)))
 		record("route", "skipped", "cannot look it up from here: %s", strerror(errno));
-	} else if (connect(fd, (struct sockaddr *)&to, sizeof(to))) {
+	else if (connect(fd, (struct sockaddr *)&to, sizeof(to)))
 		error = errno;
-	} else {
+	else
 		record("route", "ok", "from %s", get_text(net, "nid"));
-	}
 	if (fd >= 0)
 		close(fd);
 	return error ? found(&no_route, o2ib_nid_name(nid).s, "this node has no route to the peer") : 0;

@@ -99,7 +99,7 @@ static void plan(struct change *change, const struct config_entry *entry, json_o
 	}
 }
 
-static int add_net(const struct change *change, const int *values, bool wait)
+static int ask_add(const struct change *change, const int *values, bool wait)
 {
 	return command("add_net %s(%s) peer_credits=%d peer_credits_hiw=%d conns_per_peer=%d tos=%d timeout=%d%s",
 		       o2ib_net_name(change->network.net).s, change->network.ifname,
@@ -108,13 +108,13 @@ static int add_net(const struct change *change, const int *values, bool wait)
 		       wait ? " wait" : "");
 }
 
-static int del_net(const struct change *change)
+static int ask_del(const struct change *change)
 {
 	return command("del_net %s(%s)", o2ib_net_name(change->network.net).s,
 		       change->network.ifname);
 }
 
-static int tune_net(const struct change *change, const int *values)
+static int ask_tune(const struct change *change, const int *values)
 {
 	return command("tune_net %s(%s) conns_per_peer=%d tos=%d timeout=%d",
 		       o2ib_net_name(change->network.net).s, change->network.ifname,
@@ -126,25 +126,25 @@ static int make(const struct change *change)
 	int code;
 
 	if (change->action == ADD)
-		return add_net(change, change->new, option("wait"));
+		return ask_add(change, change->new, option("wait"));
 	if (change->action == TUNE)
-		return tune_net(change, change->new);
+		return ask_tune(change, change->new);
 
 	/* It was accepted once, so it may be down now without that being news. */
-	code = del_net(change);
+	code = ask_del(change);
 	if (code)
 		return code;
-	code = add_net(change, change->new, true);
+	code = ask_add(change, change->new, true);
 	if (code)
-		add_net(change, change->old, true);
+		ask_add(change, change->old, true);
 	return code;
 }
 
 static int undo(const struct change *change)
 {
 	if (change->action == TUNE)
-		return tune_net(change, change->old);
-	return del_net(change) ?: change->action == REPLACE ? add_net(change, change->old, true) : 0;
+		return ask_tune(change, change->old);
+	return ask_del(change) ?: change->action == REPLACE ? ask_add(change, change->old, true) : 0;
 }
 
 static int make_all(struct change *changes, unsigned int count)

@@ -126,7 +126,7 @@ static const struct command *take_command(void)
 	return best;
 }
 
-static int help(const char *topic)
+static int show_help(const char *topic)
 {
 	format = FORMAT_NONE;
 	if (!topic)
@@ -146,11 +146,11 @@ static int dispatch(void)
 		return EXIT_OK;
 	}
 	if (words_of("help"))
-		return help(operands[1]);
+		return show_help(operands[1]);
 
 	command = take_command();
 	if (option("help"))
-		return help(command ? command->name : operands[0]);
+		return show_help(command ? command->name : operands[0]);
 	if (!command && !operand_count)
 		usage_error("name a command; try o2ibctl --help");
 	if (!command && show_group(stderr, operands[0]))

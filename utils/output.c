@@ -167,6 +167,15 @@ int print_document(json_object *document, enum format as)
 	return EXIT_OK;
 }
 
+json_object *next_item(json_object *array, json_object ***at)
+{
+	struct array_list *list = json_object_get_array(array);
+	json_object **first = list ? (json_object **)list->array : NULL;
+
+	*at = *at ? *at + 1 : first;
+	return first && *at < first + list->length ? **at : NULL;
+}
+
 json_object *get(json_object *object, const char *path)
 {
 	json_object *value;

@@ -42,12 +42,12 @@ void table(json_object *rows, const struct column *columns);
 void listing(json_object *object, int indent);
 int print_document(json_object *document, enum format as);
 
+/* @array may be NULL, and must not change meanwhile. */
 #define for_each_item(item, array)						\
-	for (json_object *item, *all_##item = (array); all_##item; all_##item = NULL) \
-		for (size_t at_##item = 0;					\
-		     (item = json_object_array_get_idx(all_##item, at_##item));	\
-		     at_##item++)
+	for (json_object *item, *all_##item = (array), **at_##item = NULL;	\
+	     (item = next_item(all_##item, &at_##item));)
 
+json_object *next_item(json_object *array, json_object ***at);
 json_object *get(json_object *object, const char *path);
 const char *get_text(json_object *object, const char *path);
 long long get_number(json_object *object, const char *path);

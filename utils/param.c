@@ -45,7 +45,7 @@ static void add_if_matching(json_object *matches, const char *pattern, const FTS
 	snprintf(name, sizeof(name), "%s", file->fts_path + root->fts_pathlen + 1);
 	snprintf(below, sizeof(below), "%s.*", pattern);
 	dotted(name);
-	if (!(file->fts_statp->st_mode & S_IRUSR) ||
+	if (!(file->fts_statp->st_mode & 0400) ||
 	    (fnmatch(pattern, name, FNM_CASEFOLD) && fnmatch(below, name, FNM_CASEFOLD)) ||
 	    !read_value(file->fts_path, text))
 		return;
@@ -53,13 +53,13 @@ static void add_if_matching(json_object *matches, const char *pattern, const FTS
 	match = append_object(matches);
 	set_text(match, "name", name);
 	set_text(match, "path", file->fts_path);
-	set_number(match, "writable", file->fts_statp->st_mode & S_IWUSR);
+	set_number(match, "writable", file->fts_statp->st_mode & 0200);
 	json_object_object_add(match, "value", typed_value(file->fts_name, text));
 }
 
 static json_object *find_matches(const char *pattern)
 {
-	char *roots[] = { PARAMETERS, SYSFS_ROOT, NULL };
+	char *const roots[] = { PARAMETERS, SYSFS_ROOT, NULL };
 	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
 	json_object *matches = json_object_new_array();
 	FTSENT *file;

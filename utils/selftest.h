@@ -5,6 +5,6 @@
 
 #include "output.h"
 
-int selftest_run(const char *plan, json_object *result);
+int selftest_run(const char *plan, struct json_object *result);
 
 #endif

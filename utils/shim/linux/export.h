@@ -1,2 +1,2 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#define EXPORT_SYMBOL_GPL(symbol)
+#define EXPORT_SYMBOL_GPL(...)

@@ -12,7 +12,8 @@
 #define u16	uint16_t
 #define u32	uint32_t
 #define u64	uint64_t
-#define __packed	__attribute__((__packed__))
-#define __printf(a, b)	__attribute__((__format__(printf, a, b)))
+#define ATTRIBUTE(what)	__attribute__((what))
+#define __packed	ATTRIBUTE(__packed__)
+#define __printf(a, b)	ATTRIBUTE(__format__(printf, a, b))
 
 #endif
