@@ -15,19 +15,16 @@ static DEFINE_SPINLOCK(tune_lock);
 static DEFINE_SPINLOCK(refused_lock);
 static struct o2ib_refused_net last_refused;
 
-static __printf(3, 0) void answer_list(struct o2ib_answer *answer, const char *key,
-				       const char *format, va_list *args)
+static void add_line(struct o2ib_answer *answer, const char *key, struct va_format *words)
 {
-	struct va_format words = { format, args };
-
 	if (answer)
 		answer->length += scnprintf(answer->text + answer->length,
 					    sizeof(answer->text) - answer->length,
-					    "%s %pV\n", key, &words);
+					    "%s %pV\n", key, words);
 	else if (!strcmp(key, "error"))
-		pr_err("%pV\n", &words);
+		pr_err("%pV\n", words);
 	else
-		pr_notice("%pV\n", &words);
+		pr_notice("%pV\n", words);
 }
 
 void o2ib_answer(struct o2ib_answer *answer, const char *key, const char *format, ...)
@@ -35,7 +32,7 @@ void o2ib_answer(struct o2ib_answer *answer, const char *key, const char *format
 	va_list args;
 
 	va_start(args, format);
-	answer_list(answer, key, format, &args);
+	add_line(answer, key, &(struct va_format) { format, &args });
 	va_end(args);
 }
 
@@ -44,7 +41,7 @@ int o2ib_refuse(struct o2ib_answer *answer, int error, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	answer_list(answer, "error", format, &args);
+	add_line(answer, "error", &(struct va_format) { format, &args });
 	va_end(args);
 	return error;
 }

@@ -48,8 +48,7 @@ static const struct sysfs_ops node_operations = {
 	.store = node_store,
 };
 
-/* Not const, which kobject_init_and_add() has not always allowed. */
-static struct kobj_type node_type = {
+static const struct kobj_type node_type = {
 	.release = node_release,
 	.sysfs_ops = &node_operations,
 };
@@ -63,7 +62,8 @@ struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name,
 	if (!node)
 		return NULL;
 	node->object = object;
-	if (!kobject_init_and_add(&node->kobj, &node_type,
+	/* The cast is for older kernels, which do not write to it either. */
+	if (!kobject_init_and_add(&node->kobj, (void *)&node_type,
 				  parent ? &parent->kobj : kernel_kobj, "%s", name))
 		return node;
 	kobject_put(&node->kobj);

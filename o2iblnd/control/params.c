@@ -143,16 +143,16 @@ FIXED(service, o2ib_params, 1, U16_MAX, "Port to listen on and to dial");
 FIXED(ib_mtu, o2ib_params, 0, 4096, "Path MTU; 0 keeps the path's");
 FIXED(peer_credits, o2ib_params.tunables, 0, INT_MAX, "Largest queue depth");
 FIXED(peer_credits_hiw, o2ib_params.tunables, 0, INT_MAX,
-      "Credits owed at which they are returned unasked");
+	"Credits owed at which they are returned unasked");
 FIXED(conns_per_peer, o2ib_params.tunables, 0, O2IB_MAX_CONNS_PER_PEER,
-      "Connections to open to each peer");
+	"Connections to open to each peer");
 FIXED(tos, o2ib_params.tunables, -1, U8_MAX, "Type of service; -1 leaves it");
 FIXED(credits, lnet_params, O2IB_MIN_PEER_CREDITS, INT_MAX,
-      "Limit of peer_credits; under LNet, concurrent sends of an interface");
+	"Limit of peer_credits; under LNet, concurrent sends of an interface");
 FIXED(peer_buffer_credits, lnet_params, 0, INT_MAX,
-      "Under LNet, router buffers for each peer");
+	"Under LNet, router buffers for each peer");
 FIXED(peer_timeout, lnet_params, INT_MIN, INT_MAX,
-      "Under LNet, seconds of silence before a peer counts as dead");
+	"Under LNet, seconds of silence before a peer counts as dead");
 
 LIVE(timeout, 0, O2IB_MAX_TIMEOUT, "Seconds that a message may take");
 LIVE(keepalive, INT_MIN, O2IB_MAX_TIMEOUT, "Idle seconds before a NOOP; 0 for never");
