@@ -118,7 +118,8 @@ static void show_run(const struct bench *bench, json_object *run, bool first)
 	    real(run, "latency_us/p50"), real(run, "latency_us/p99"),
 	    real(run, "latency_us/max"), get_number(run, "failed"),
 	    get_number(run, "wrong") ? "WRONG" :
-	    get_number(run, "verified") ? "verified" : "unchecked");
+	    get_number(run, "verified") ? "verified" :
+	    option("verify") ? "partly checked" : "unchecked");
 	if (option("histogram"))
 		show_histogram(run);
 }
@@ -139,6 +140,13 @@ static int judge_run(const struct bench *bench, json_object *run)
 			    get_text(run, "error"), get_text(run, "blame"));
 	notice("%lld messages failed; the first: %s", failed, get_text(run, "error"));
 	return EXIT_OK;
+}
+
+/* A failure or an interrupt may have kept the target's last findings from us. */
+static bool is_verified(json_object *run)
+{
+	return option("verify") && get_number(run, "messages") && !interrupted &&
+	       !get_number(run, "failed") && !get_number(run, "wrong");
 }
 
 static int run_once(const struct bench *bench, long long size, long long offset,
@@ -163,13 +171,7 @@ static int run_once(const struct bench *bench, long long size, long long offset,
 		return code;
 	}
 
-	/* A failure may have kept the target's findings from us. */
-	json_object_object_add(run, "verified",
-			       json_object_new_boolean(option("verify") &&
-						       get_number(run, "messages") &&
-						       (option("keep-going") ||
-							!get_number(run, "failed")) &&
-						       !get_number(run, "wrong")));
+	json_object_object_add(run, "verified", json_object_new_boolean(is_verified(run)));
 	json_object_array_add(runs, run);
 	show_run(bench, run, json_object_array_length(runs) == 1);
 	return judge_run(bench, run);
