@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Envelopes and credits: keeps our own account, and audits the target's. */
+#include <stdlib.h>
+
+#include "peer.h"
+
+static bool is_request(enum type type)
+{
+	return type == PUT_REQ || type == GET_REQ;
+}
+
+static bool costs_credit(enum type type)
+{
+	return type == IMMEDIATE || is_request(type);
+}
+
+struct message *compose(const struct link *link, enum type type)
+{
+	struct message *message = message_new(type, link->big_endian);
+
+	set(message, F_SRC_NID, link->nid);
+	set(message, F_SRC_STAMP, link->stamp);
+	set(message, F_DST_NID, target_nid);
+	set(message, F_DST_STAMP, link->target_stamp);
+	return message;
+}
+
+struct message *compose_header(const struct link *link, enum type type,
+			       enum operation operation)
+{
+	struct message *message = compose(link, type);
+
+	message->operation = operation;
+	set(message, F_OPERATION, operation);
+	set(message, F_TO_NID, target_nid);
+	set(message, F_FROM_NID, link->nid);
+	set(message, F_TO_PID, LUSTRE_PID);
+	set(message, F_FROM_PID, LUSTRE_PID);
+	return message;
+}
+
+void flow_start(struct link *link, int depth)
+{
+	link->depth = depth;
+	link->credits = depth;
+	link->reserved = depth;
+	link->target_credits = depth;
+}
+
+static const char *flaw_on_link(struct link *link, const struct message *message)
+{
+	const char *flaw = message_flaw(message);
+
+	if (flaw)
+		return flaw;
+	if (get(message, F_SRC_NID) != target_nid ||
+	    get(message, F_SRC_STAMP) != link->target_stamp ||
+	    get(message, F_DST_NID) != link->nid ||
+	    get(message, F_DST_STAMP) != link->stamp)
+		return "a wrong NID or stamp";
+	if (link->credits > link->depth)
+		return "credits that it did not hold";
+	if (link->target_credits < 0)
+		return "no credit to pay for it";
+	return NULL;
+}
+
+void flow_arrived(struct link *link, struct message *message)
+{
+	const char *flaw;
+
+	link->seen.messages++;
+	link->seen.noops += message->type == NOOP;
+	link->seen.summed += !!get(message, F_CHECKSUM);
+	link->credits += get(message, F_CREDITS);
+	link->target_credits -= costs_credit(message->type);
+
+	flaw = flaw_on_link(link, message);
+	if (flaw) {
+		fail("%s: the target sent type %#x with %s", link->name,
+		     message->type, flaw);
+		free(message);
+		return;
+	}
+	STAILQ_INSERT_TAIL(&link->inbox, message, next);
+}
+
+/* A PUT_REQ's credit goes back with our PUT_NAK, or after its PUT_DONE. */
+struct message *flow_take(struct link *link)
+{
+	struct message *message = STAILQ_FIRST(&link->inbox);
+
+	if (!message)
+		return NULL;
+	STAILQ_REMOVE_HEAD(&link->inbox, next);
+	switch (message->type) {
+	case IMMEDIATE:
+	case GET_REQ:
+	case PUT_DONE:
+		link->owed++;
+		break;
+	case PUT_ACK:
+	case PUT_NAK:
+	case GET_DONE:
+		link->reserved++;
+		break;
+	default:
+		break;
+	}
+	return message;
+}
+
+void flow_spend(struct link *link, struct message *message)
+{
+	link->credits -= costs_credit(message->type);
+	link->reserved -= is_request(message->type);
+	link->owed += message->type == PUT_NAK;
+	set(message, F_CREDITS, link->owed);
+	link->target_credits += link->owed;
+	link->owed = 0;
+}
+
+static void transmit(struct link *link, struct message *message)
+{
+	flow_spend(link, message);
+	set(message, F_CHECKSUM, message_sum(message, link->sum));
+	link_send(link, message);
+	free(message);
+}
+
+/* Takes the message over. One that costs nothing never waits for others. */
+void flow_queue(struct link *link, struct message *message)
+{
+	if (costs_credit(message->type))
+		STAILQ_INSERT_TAIL(&link->outbox, message, next);
+	else
+		transmit(link, message);
+}
+
+static bool serve_one(struct link *link)
+{
+	struct message *message = STAILQ_FIRST(&link->outbox);
+
+	if (message && link->credits > 0 &&
+	    (link->reserved > 0 || !is_request(message->type))) {
+		STAILQ_REMOVE_HEAD(&link->outbox, next);
+		transmit(link, message);
+		return true;
+	}
+	message = STAILQ_FIRST(&link->inbox);
+	if (message && message->type == link->stop_at) {
+		link->manual = true;
+		return false;
+	}
+	if (flow_take(link)) {
+		transfer_handle(link, message);
+		free(message);
+		return true;
+	}
+	if (link->owed && 2 * link->owed >= link->depth) {
+		transmit(link, compose(link, NOOP));
+		return true;
+	}
+	return false;
+}
+
+void flow_serve(struct link *link)
+{
+	if (link->manual || (link->state != ESTABLISHED && link->state != HELD))
+		return;
+	while (serve_one(link))
+		;
+}
