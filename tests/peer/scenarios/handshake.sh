@@ -173,7 +173,6 @@ vanishing() {
 		peer c connect from=$PEER vanish_us="$delay"
 	done
 	hang_up
-	on_iwarp && return
 
 	connect hold
 	soon connection_shows state=accepting

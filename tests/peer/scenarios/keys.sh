@@ -42,13 +42,13 @@ wrong_checks_are() {
 	peer c close
 }
 
-# refused_write NAME OPTION...: rxe tells the writer why, but not the module;
-# with siw it is the other way round.
+# refused_write NAME OPTION...: rxe tells the writer why, but not the module. siw
+# tells only the module, and only if the key is the region's latest.
 refused_write() {
 	peer "$1" write "${@:2}" seed=5
-	refusal=peer_qp_error
+	refusal=${ON_SIW:-peer_qp_error}
 	on_iwarp || { expect write=refused && refusal=broken; }
-	closed_for $refusal "$1"
+	closed_for "$refusal" "$1"
 }
 
 # The control: this way of looking does see a write, here with a live key.
@@ -74,7 +74,7 @@ earlier_key() {
 	fill_buffer
 	earlier=$sink
 	offer
-	refused_write c "$earlier" size=9000
+	ON_SIW=disconnected refused_write c "$earlier" size=9000
 	wrong_checks_are '== 0'
 }
 
@@ -109,7 +109,7 @@ timed_out_key() {
 	peer c write "$sink" size=9000 seed=5
 	expect write=failed
 	connect
-	refused_write c "$sink" size=9000
+	ON_SIW=disconnected refused_write c "$sink" size=9000
 	wrong_checks_are '== 0'
 }
 
@@ -126,7 +126,7 @@ finished_get_key() {
 	peer c send a=GET_DONE cookie="$cookie" status=9000
 	peer c receive
 	expect type=GET_REQ
-	refused_write c "$first" size=9000
+	ON_SIW=disconnected refused_write c "$first" size=9000
 	run_fails get "$refusal"
 }
 

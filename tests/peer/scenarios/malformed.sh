@@ -156,7 +156,7 @@ flush_when_full() {
 		case $how in
 		disconnect) echo $PEER@o2ib >$SYS/disconnect && named operator ;;
 		drop) peer c drop && named disconnected ;;
-		break) on_iwarp || { peer c break && PATIENCE=30 named send_timeout; } ;;
+		break) peer c break && PATIENCE=30 named send_timeout ;;
 		esac
 		hang_up
 	done

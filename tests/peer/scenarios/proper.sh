@@ -76,13 +76,19 @@ fragment_limits() {
 }
 
 # F7: iWARP peers cannot be relied on to read a reject.
+lowered_depth() {
+	connect depth=255
+	expect depth=32
+	soon connection_shows queue_depth=32
+	peer c both size=5000
+}
+
+# F7
 depth_limits() {
 	peer c connect from=$PEER depth=255
-	if ! on_iwarp; then
-		expect verdict=REJECT code=7 depth=128
-		connect depth=128
-	fi
-	expect verdict=CONNACK depth=128
+	expect verdict=REJECT code=7 depth=128
+	connect depth=128
+	expect depth=128
 	soon connection_shows queue_depth=128
 	hang_up
 
