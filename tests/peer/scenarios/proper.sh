@@ -142,7 +142,6 @@ checksums() {
 	set_parameter cksum 0
 }
 
-# A connection that was in use lately is looked at once a second.
 keepalives() {
 	local last
 	set_parameter keepalive 1
