@@ -27,8 +27,8 @@
 #define s8	__s8
 #define s32	__s32
 
-#define __packed		__attribute__((__packed__))
-#define __printf(a, b)		__attribute__((__format__(printf, a, b)))
+#define __packed		__attribute((__packed__))
+#define __printf(a, b)		__attribute((__format__(printf, a, b)))
 #define EXPORT_SYMBOL_GPL(...)
 #define U32_MAX			UINT_MAX
 #define BIT(n)			(1UL << (n))

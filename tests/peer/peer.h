@@ -9,7 +9,7 @@
 #include "message.h"
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
-#define __printf(a, b)		__attribute__((__format__(printf, a, b)))
+#define __printf(a, b)		__attribute((__format__(printf, a, b)))
 
 #define SERVICE_PORT	987
 #define PATIENCE_MS	20000
