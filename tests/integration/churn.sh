@@ -1,0 +1,26 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Connections close under senders on every CPU, and are opened again.
+# faults: S2 S4 F5
+# kernels: 6.12 debug
+# timeout: 400
+# shellcheck source=tests/lib/transport.sh
+. "$(dirname "$0")/../lib/transport.sh"
+
+disconnect_often() {
+	both 'for n in {1..15}; do echo all >$SYS/disconnect; sleep 0.$((RANDOM % 4 + 1)); done'
+}
+
+both load timeout=10 conns_per_peer=2
+traffic_start a put --concurrency 16 --size 8K
+traffic_start b get --concurrency 16 --size 8K
+disconnect_often
+check "the load survives disconnects from both ends" both moving
+on b 'o2ibctl net del --net o2ib0; sleep 1; o2ibctl net add --net o2ib0 --if $IF'
+check "and refused reconnects" on a moving
+check "with no wrong byte at a" traffic_stop a
+check "nor at b" traffic_stop b
+check "every message has ended and every object is freed" settled
+check "no CM id is left but the listener, and no queue pair" both \
+	'[ "$(rdma resource show cm_id | grep -c o2iblnd)" = 1 ]
+	[ "$(rdma resource show qp | grep -c "type RC")" = 0 ]'
