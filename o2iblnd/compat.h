@@ -24,7 +24,8 @@
 #endif
 
 #ifndef HAVE_RDMA_REJECT_REASON
-#define rdma_reject(id, data, length, reason) rdma_reject(id, data, length)
+#define rdma_reject(id, data, length, reason) \
+	((void)(reason), rdma_reject(id, data, length))
 #endif
 
 #endif

@@ -51,7 +51,7 @@ on a "o2ibctl ping $B
 	o2ibctl bench get $B --size 8K --count 1 --miss --timeout 1
 	o2ibctl bench put $B --size 8K --count 1 --miss --timeout 1"
 settled
-capture_stop
+capture_stop 0
 packets "$pcap" lnet lnet.ib.type lnet.msg_type | sort -u >"$T/types"
 check "tshark decodes each type of message as LNET" all_types_appear
 check "and no type that the protocol lacks" fails grep -vE '^0x(c[01]|d[0-7])' "$T/types"
