@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A Lustre file system, with its server on b and its client on a.
+# kernels: lustre
+# memory: 2048
+# timeout: 900
+# needs: guests
+# shellcheck source=tests/interop/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+
+LIMIT=240
+WITH_LUSTRE+=" . $TOP/tests/interop/lib/filesystem.sh;"
+
+start() {
+	lustre_each "fs_load $1" "fs_load $2; server_start $B"
+	lustre_on a "client_start $B"
+}
+
+stop() {
+	lustre_on a client_stop
+	lustre_each fs_unload 'server_stop; fs_unload'
+}
+
+lustre_on b has_memory_server || skip "this Lustre has no in-memory server"
+at_exit stop
+
+for pair in "ours stock" "stock ours" "ours ours"; do
+	read -r client server <<<"$pair"
+	check "client $client, server $server: mounts" start "$client" "$server"
+	check "client $client, server $server: buffered files read back" \
+		lustre_on a round_trip_buffered
+	check "client $client, server $server: direct files read back" \
+		lustre_on a round_trip_direct
+	[ "$server" = ours ] ||
+		check "client $client, server $server: a file outlives the client's RDMA device" \
+			lustre_on a "write_across_device_removal $PROVIDER"
+	stop
+done
