@@ -10,4 +10,4 @@
 
 cases peer_credits=32 bad_requests final_rejects negotiation long_race endless_race \
 	crossed_dials bad_accepts vanishing data_first restart_then_dial \
-	restart_then_accept
+	restart_then_accept stale_request
