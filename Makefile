@@ -5,6 +5,7 @@ make modules     only the modules, in the directory that "make builddir" prints
 make utils       only o2ibctl, in build/utils
 make demo        boot two guests and move verified data between them
 make check       lint, unit tests and integration tests (one test: tests/run NAME)
+make faults      the slower tests of faults, races and misbehaving peers
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
 make bench       bandwidth beside ib_write_bw
@@ -48,7 +49,7 @@ MAKEFLAGS += --no-print-directory
 # Kbuild has its own meaning for some of our variables' names.
 MAKEOVERRIDES := $(filter-out KERNEL=% BUILD=% TESTS=% GCOV=%,$(MAKEOVERRIDES))
 .DELETE_ON_ERROR:
-.PHONY: all modules $(programs) builddir help demo check lint interop bench \
+.PHONY: all modules $(programs) builddir help demo check faults lint interop bench \
 	soak fuzz coverage clean distclean FORCE
 
 all: modules $(programs)
@@ -88,6 +89,10 @@ help:
 check:
 	@scripts/setup.sh check
 	@LUSTRE='$(LUSTRE)' tests/run
+
+faults:
+	@scripts/setup.sh check
+	@SUITE=faults tests/run
 
 lint:
 	@scripts/setup.sh check

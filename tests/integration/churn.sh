@@ -4,6 +4,7 @@
 # faults: S2 S4 F5
 # kernels: 6.12 debug
 # timeout: 400
+# suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 

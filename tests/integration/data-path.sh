@@ -14,7 +14,8 @@ check "a ping lists the peer's NID" json ".nids | index(\"$B\")" on a o2ibctl pi
 
 for op in put get; do
 	LIMIT=200 check "$op: sizes $sizes at offsets 0, 1 and 4095 on either side" \
-		bench a $op --size $sizes --offset 0,1,4095 --remote-offset 0,1,4095 --count 1
+		bench a $op --size $sizes --offset 0,1,4095 --remote-offset 0,1,4095 \
+		--count 1 --concurrency 1
 	check "$op: buffers with gaps" \
 		bench b $op --size 3977,65537 --layout gaps --remote-layout gaps --count 2
 	check "$op: truncation" \

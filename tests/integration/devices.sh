@@ -3,6 +3,7 @@
 # RDMA devices and interfaces come and go, and the node follows by itself.
 # faults: F17 F18
 # needs: guests
+# suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 

@@ -3,6 +3,7 @@
 # Work spreads over connections, and a busy peer starves no other.
 # faults: F25
 # needs: guests
+# suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 

@@ -3,6 +3,7 @@
 # Connects that cross, and CM messages that are lost.
 # faults: S4 F3 F4
 # needs: guests
+# suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 

@@ -3,6 +3,7 @@
 # A net belongs to the network namespace that added it.
 # faults: F32
 # needs: guests
+# suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 

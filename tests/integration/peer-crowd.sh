@@ -6,6 +6,7 @@
 # kernels: 6.12
 # needs: guests
 # timeout: 1500
+# suite: faults
 # shellcheck disable=SC2016 source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 

@@ -6,6 +6,7 @@
 # providers: siw
 # needs: guests
 # timeout: 600
+# suite: faults
 # shellcheck source=tests/peer/host.sh
 . "$(dirname "$0")/../peer/host.sh"
 

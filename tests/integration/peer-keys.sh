@@ -4,6 +4,7 @@
 # faults: F16
 # kernels: debug
 # needs: guests
+# suite: faults
 # shellcheck source=tests/peer/host.sh
 . "$(dirname "$0")/../peer/host.sh"
 

@@ -5,6 +5,7 @@
 # kernels: 6.12
 # needs: guests
 # timeout: 600
+# suite: faults
 # shellcheck source=tests/peer/host.sh
 . "$(dirname "$0")/../peer/host.sh"
 

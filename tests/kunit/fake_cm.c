@@ -33,9 +33,12 @@ void fake_violation(const char *what)
 int fake_may_fail(void)
 {
 	static DEFINE_SPINLOCK(lock);
+	bool fail;
 
-	guard(spinlock)(&lock);
-	return fake.fail_call && !--fake.fail_call ? -ENOMEM : 0;
+	spin_lock(&lock);
+	fail = fake.fail_call && !--fake.fail_call;
+	spin_unlock(&lock);
+	return fail ? -ENOMEM : 0;
 }
 
 static struct fake_id *new_id(rdma_cm_event_handler handler, void *context)

@@ -9,7 +9,13 @@ header() {
 	echo "${value:-$3}"
 }
 
-all_tests() { find "$TOP"/tests/{host,integration} -name '*.sh' | sort; }
+# Those of $SUITE: "check", or "faults" for the slower ones.
+all_tests() {
+	local file
+	find "$TOP"/tests/{host,integration} -name '*.sh' | sort | while read -r file; do
+		[ "$(header "$file" suite check)" != "${SUITE:-check}" ] || echo "$file"
+	done
+}
 
 # find_tests NAME...: a path, a test's name, or what comes before a "-" in it.
 find_tests() {
