@@ -40,7 +40,8 @@ struct o2ib_arrival {
  * @name: how sysfs names the owner
  * @deliver: a header has arrived. Return 0 and answer, now or at any later
  *           time, with one o2ib_receive() or o2ib_discard(). Or return an
- *           error, without answering, to close the peer's connection.
+ *           error, without answering, to close the peer's connection. That
+ *           blames the peer, unless it is -ESHUTDOWN or -ENOMEM.
  * @finish: the message known by @token has ended, and its pages are free
  * @link_changed: optional: the interface has gone up or down
  */

@@ -23,6 +23,13 @@ void o2ib_conn_progress(struct o2ib_conn *conn)
 		o2ib_conn_kick(conn);
 }
 
+static enum o2ib_reason reason_for_refusal(int err)
+{
+	if (err == -ESHUTDOWN)
+		return O2IB_SHUTDOWN;
+	return err == -ENOMEM ? O2IB_NO_MEMORY : O2IB_BAD_HEADER;
+}
+
 static void deliver(struct o2ib_conn *conn, struct o2ib_delivery *delivery)
 {
 	struct o2ib_ni *ni = conn->ni;
@@ -34,6 +41,7 @@ static void deliver(struct o2ib_conn *conn, struct o2ib_delivery *delivery)
 		.direct = delivery->msg.type == O2IB_GET_REQ,
 	};
 	enum o2ib_fate fate = o2ib_observe_arrival(conn, arrival.hdr);
+	int err;
 
 	/* Dropped by the answer. */
 	kref_get(&conn->ref);
@@ -44,8 +52,9 @@ static void deliver(struct o2ib_conn *conn, struct o2ib_delivery *delivery)
 		o2ib_discard(delivery);
 		return;
 	}
-	if (ni->upcalls->deliver(ni, delivery, &arrival)) {
-		o2ib_conn_close(conn, O2IB_BAD_HEADER);
+	err = ni->upcalls->deliver(ni, delivery, &arrival);
+	if (err) {
+		o2ib_conn_close(conn, reason_for_refusal(err));
 		o2ib_discard(delivery);
 	}
 	percpu_ref_put(&ni->active);

@@ -70,9 +70,26 @@ static void a_blocked_upcall_holds_up_only_deliveries(struct kunit *test)
 
 static void a_refused_delivery_closes_the_connection(struct kunit *test)
 {
+	static const struct {
+		int error;
+		enum o2ib_reason reason;
+	} refusals[] = {
+		{ -EPROTO, O2IB_BAD_HEADER },
+		{ -ESHUTDOWN, O2IB_SHUTDOWN },
+		{ -ENOMEM, O2IB_NO_MEMORY },
+	};
+	int i;
+
 	rig_start(test, 8, 8);
-	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, rig_trip(test, REFUSE, NULL));
-	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_BAD_HEADER])));
+	for (i = 0; i < ARRAY_SIZE(refusals); i++) {
+		struct trip *trip = rig_trip(test, REFUSE, NULL);
+
+		trip->refusal = refusals[i].error;
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
+		KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trip->order)));
+		KUNIT_ASSERT_TRUE(test, rig_no_conns());
+		KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[refusals[i].reason]), 1);
+	}
 }
 
 static void expect_late(struct kunit *test, struct trip *trip,

@@ -62,7 +62,7 @@ static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 	WRITE_ONCE(trip->order, atomic_inc_return(&rig.deliveries));
 	switch (trip->manner) {
 	case REFUSE:
-		return -EPROTO;
+		return trip->refusal;
 	case DISCARD:
 		o2ib_discard(delivery);
 		break;

@@ -31,13 +31,14 @@ enum manner {
 	TAKE,		/* answer at once, with @pages */
 	DISCARD,
 	PARK,		/* leave it in rig.parked */
-	REFUSE,		/* return an error */
+	REFUSE,		/* return @refusal */
 	BLOCK,		/* wait in the upcall for rig.unblock, then take */
 };
 
 /* One message; a pointer to it travels in the match bits. */
 struct trip {
 	enum manner manner;
+	int refusal;
 	struct area *pages;	/* the receiver's */
 	struct outcome sent;
 	struct outcome reply;

@@ -1,0 +1,39 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Node b runs our driver and routes between a, on o2ib, and c, on tcp.
+# kernels: lustre
+# nodes: 3
+# timeout: 400
+# needs: guests
+# shellcheck source=tests/interop/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+
+B_TCP=203.0.113.2@tcp C=203.0.113.3@tcp
+TCP='lnetctl net add --net tcp --skip-mr-route-setup --if'
+
+# route NODE NET GATEWAY
+route() {
+	lustre_on "$1" "lnetctl route add --net $2 --gateway $3; eventually 20 lnetctl ping $3"
+}
+
+forwards() {
+	local before
+	before=$(lustre_on b lnet_stat route_length)
+	lustre_on "$1" "eventually 30 lnetctl ping $3; lst_verify $2 $3"
+	(($(lustre_on b lnet_stat route_length) - before > 2 * $(lustre_on b bulk_bytes)))
+}
+
+# The default router buffers would not fit in a guest.
+lustre_on b "lnet_up ours 'options lnet small_router_buffers=4096 large_router_buffers=256'
+	$TCP eth2
+	lnetctl set routing 1"
+lustre_on c "lnet_start stock; $TCP eth0; site_modprobe lnet_selftest"
+route c o2ib $B_TCP
+
+for driver in stock ours; do
+	lustre_on a "lnet_up $driver"
+	route a tcp "$B"
+	check "$driver on o2ib to a tcp node, through ours" forwards a "$A" $C
+	check "a tcp node to $driver on o2ib, through ours" forwards c $C "$A"
+	lustre_on a lnet_down
+done

@@ -1,0 +1,44 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Stopping LNet under traffic is prompt and leaves nothing.
+# kernels: lustre lustre-lts
+# needs: guests
+# shellcheck source=tests/interop/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+
+delete_under_bulk() {
+	lustre_on b "lst_background $B $A; eventually 20 rail_carries o2ib"
+	lustre_on a "within 5 lnetctl net del --net o2ib; eventually 5 transport_is_empty
+		net_add; eventually 20 lnetctl ping $B"
+	lustre_on b lst_close
+}
+
+# LNet waits for this ping, which nothing will answer.
+delete_with_silent_peer() {
+	lustre_on b 'lnet_down; load'
+	lustre_on a "lnetctl ping $B"
+	pause b
+	lustre_on a "lnetctl ping --timeout 30 $B &>/dev/null &
+		eventually 10 stat_exceeds msgs_alloc 0
+		within 5 lnetctl net del --net o2ib; eventually 5 transport_is_empty"
+	resume b
+}
+
+# LNet cannot be unconfigured while lnet_selftest is loaded, so the traffic here
+# is a flood of pings from the transport alone.
+unconfigure_under_pings() {
+	lustre_on a 'rmmod lnet_selftest; net_add'
+	spawn flood b "o2ibctl bench ping $A --concurrency 16 --duration 120 --keep-going"
+	lustre_on a "eventually 20 rail_carries o2ib
+		within 5 lnetctl lnet unconfigure; eventually 5 transport_is_empty
+		within 10 unload_external; rdma_is_unused; fails logged 'memory leaked'"
+	signal flood
+	await flood || (($? == 130))
+}
+
+# A batch stops only once the requests that were lost with the net have expired.
+lustre_each "lnet_up ours" "lnet_up stock 'options lnet_selftest rpc_timeout=15'"
+check "the driver cannot be unloaded while it has a net" on a fails rmmod o2iblnd_lnet
+check "a net is deleted under bulk traffic, and works when added again" delete_under_bulk
+check "deleting a net does not wait for a silent peer" delete_with_silent_peer
+check "unconfigure and unload under traffic leave nothing" unconfigure_under_pings
