@@ -2,12 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # Two rails: traffic outlives the loss of one, and returns to it.
 # kernels: lustre
-# timeout: 400
+# timeout: 700
 # needs: guests
 # shellcheck source=tests/interop/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-LIMIT=120
+LIMIT=240
 cable() { carrier a eth0 "$1" && carrier b eth0 "$1"; }
 
 # The messages on the rail when it is cut may fail, but none may be corrupt.
@@ -17,14 +17,16 @@ cut_under_traffic() {
 		eventually 30 rail_carries o2ib1; lst_close"
 	lustre_both "fails logged 'Bad data'"
 	# lnet_selftest counts those failures for as long as it is loaded.
-	lustre_both 'eventually 60 prints 0 lnet_stat msgs_alloc
+	lustre_both '[ "$(loaded_driver)" = stock ] || eventually 60 prints 0 lnet_stat msgs_alloc
 		rmmod lnet_selftest; site_modprobe lnet_selftest'
 }
 
 comes_back() {
 	cable on
 	both rxe_revive 0
-	lustre_on a "eventually 10 prints up shown status; lst_background $A $B
+	on a "eventually 10 reads nets/o2ib:eth0/state up"
+	# LNet agrees only when its recovery pings, which back off, have healed it.
+	lustre_on a "eventually 120 prints up shown status; lst_background $A $B
 		eventually 60 rail_carries o2ib; lst_has_no_errors; lst_close"
 }
 

@@ -10,6 +10,8 @@
 
 B_TCP=203.0.113.2@tcp C=203.0.113.3@tcp
 TCP='lnetctl net add --net tcp --skip-mr-route-setup --if'
+# A router waits for the sum of these before it forwards.
+BRISK="'options lnet alive_router_check_interval=3 router_ping_timeout=10'"
 
 # route NODE NET GATEWAY
 route() {
@@ -24,14 +26,15 @@ forwards() {
 }
 
 # The default router buffers would not fit in a guest.
-lustre_on b "lnet_up ours 'options lnet small_router_buffers=4096 large_router_buffers=256'
+lustre_on b "lnet_up ours $BRISK \
+	'options lnet small_router_buffers=4096 large_router_buffers=256'
 	$TCP eth2
 	lnetctl set routing 1"
-lustre_on c "lnet_start stock; $TCP eth0; site_modprobe lnet_selftest"
+lustre_on c "lnet_start stock $BRISK; $TCP eth0; site_modprobe lnet_selftest"
 route c o2ib $B_TCP
 
 for driver in stock ours; do
-	lustre_on a "lnet_up $driver"
+	lustre_on a "lnet_up $driver $BRISK"
 	route a tcp "$B"
 	check "$driver on o2ib to a tcp node, through ours" forwards a "$A" $C
 	check "a tcp node to $driver on o2ib, through ours" forwards c $C "$A"

@@ -36,8 +36,11 @@ unconfigure_under_pings() {
 	await flood || (($? == 130))
 }
 
+# On Soft-RoCE, 2.15's own driver does not stop reliably after lost traffic,
+# whichever driver its peer runs.
+peer=$(on b 'grep -q "LUSTRE_MINOR 15" "$LUSTRE/config.h" && echo ours || echo stock')
 # A batch stops only once the requests that were lost with the net have expired.
-lustre_each "lnet_up ours" "lnet_up stock 'options lnet_selftest rpc_timeout=15'"
+lustre_each "lnet_up ours" "lnet_up $peer 'options lnet_selftest rpc_timeout=15'"
 check "the driver cannot be unloaded while it has a net" on a fails rmmod o2iblnd_lnet
 check "a net is deleted under bulk traffic, and works when added again" delete_under_bulk
 check "deleting a net does not wait for a silent peer" delete_with_silent_peer
