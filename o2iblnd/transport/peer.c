@@ -138,10 +138,16 @@ static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
 {
 	struct o2ib_conn *attempt = own_attempt(peer);
 	enum o2ib_reason reason = peer->last_failure;
+	unsigned int scope;
 
-	if (!reason && attempt)
-		reason = o2ib_transitions[O2IB_ON_DEADLINE]
-					 [READ_ONCE(attempt->state)].reason;
+	if (reason || !attempt)
+		return reason ?: O2IB_CONNECT_TIMEOUT;
+
+	/* It may have just failed, and not yet have been detached. */
+	scope = o2ib_conn_lock(attempt);
+	reason = attempt->reason ?:
+		 o2ib_transitions[O2IB_ON_DEADLINE][attempt->state].reason;
+	o2ib_conn_unlock(attempt, scope);
 	return reason ?: O2IB_CONNECT_TIMEOUT;
 }
 

@@ -277,6 +277,28 @@ static void close_races_a_running_handler(struct kunit *test)
 	}
 }
 
+static void hold_teardown(struct work_struct *work) {}
+
+/* The message gives up between its attempt's failure and that one's teardown. */
+static void a_failed_attempt_names_the_cause(struct kunit *test)
+{
+	struct subject s;
+	work_func_t teardown;
+
+	start_silent(test);
+	s = subject_in(test, O2IB_RESOLVING_ADDR);
+	teardown = s.conn->teardown_work.func;
+	s.conn->teardown_work.func = hold_teardown;
+	give(test, s.id, RDMA_CM_EVENT_ADDR_ERROR);
+	flush_work(&s.conn->teardown_work);
+	o2ib_abort(rig.a, NID_PLAYED, &s.trip->sent);
+
+	s.conn->teardown_work.func = teardown;
+	queue_work(o2ib_control_wq, &s.conn->teardown_work);
+	EXPECT_OUTCOME(test, s.trip->sent, O2IB_NO_ADDRESS, 0);
+	dismiss(test, s);
+}
+
 static void data_completes_the_handshake(struct kunit *test)
 {
 	struct trip *trips[6];
@@ -441,6 +463,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(every_event_in_every_state),
 	KUNIT_CASE_SLOW(every_pair_of_endings),
 	KUNIT_CASE_SLOW(close_races_a_running_handler),
+	KUNIT_CASE_SLOW(a_failed_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
 	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),
