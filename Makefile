@@ -8,6 +8,7 @@ make check       lint, unit tests and integration tests (one test: tests/run NAM
 make faults      the slower tests of faults, races and misbehaving peers
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
+make matrix      build for each Debian kernel, and run a smoke test on it
 make bench       bandwidth beside ib_write_bw
 make soak        random faults under traffic; takes SEED= and DURATION= (seconds)
 make fuzz        a long run of the fuzzers
@@ -50,7 +51,7 @@ MAKEFLAGS += --no-print-directory
 MAKEOVERRIDES := $(filter-out KERNEL=% BUILD=% TESTS=% GCOV=%,$(MAKEOVERRIDES))
 .DELETE_ON_ERROR:
 .PHONY: all modules $(programs) builddir help demo check faults lint interop bench \
-	soak fuzz coverage clean distclean FORCE
+	soak fuzz coverage matrix clean distclean FORCE
 
 all: modules $(programs)
 
@@ -107,7 +108,7 @@ demo bench:
 	@scripts/setup.sh demo
 	@scripts/$@.sh
 
-soak coverage:
+soak coverage matrix:
 	@scripts/setup.sh check
 	@scripts/$@.sh
 
