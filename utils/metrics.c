@@ -18,6 +18,7 @@ static const struct metric {
 	{ "wire_messages_sent_total", "stats/wire_sent", "Protocol messages sent" },
 	{ "wire_messages_received_total", "stats/wire_received", "Protocol messages received" },
 	{ "noops_sent_total", "stats/noops_sent", "NOOP messages sent" },
+	{ "packed_total", "stats/packed", "Messages that shared an earlier one's send" },
 	{ "posts_total", "stats/posts", "Posts to send queues" },
 	{ "work_requests_total", "stats/work_requests", "Work requests posted to send queues" },
 	{ "completions_total", "stats/completions", "Work completions" },

@@ -118,7 +118,8 @@ enum o2ib_blame {
  * struct o2ib_result - how a message ended
  * @error: 0 or a negative errno
  * @blame: whose fault @error was
- * @length: bytes moved, never more than the buffer holds; 0 on failure
+ * @length: bytes moved, never more than the buffer holds; 0 on failure. For a
+ *          sender, these are the bytes that left: the peer may keep fewer
  * @unsent: it failed before leaving this node, so a resend makes no duplicate
  * @cause: @error in words, as a static string
  */

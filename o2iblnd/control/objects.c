@@ -62,6 +62,7 @@ static struct o2ib_field stat_fields[] = {
 	STAT("wire_sent", WIRE_SENT),
 	STAT("wire_received", WIRE_RECEIVED),
 	STAT("noops_sent", NOOPS_SENT),
+	STAT("packed", PACKED),
 	STAT("bytes_sent", BYTES_SENT),
 	STAT("bytes_received", BYTES_RECEIVED),
 	STAT("posts", POSTS),
@@ -293,6 +294,11 @@ enum {
 	CONN_QUEUED, CONN_NUMBERS
 };
 
+static u8 agreed_extensions(const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->was_established) ? READ_ONCE(conn->limits.extensions) : 0;
+}
+
 static int show_conn_text(void *object, int index, char *page)
 {
 	const struct o2ib_conn *conn = object;
@@ -305,8 +311,7 @@ static int show_conn_text(void *object, int index, char *page)
 	case CONN_ROLE:
 		return o2ib_emit(page, "%s", conn->active ? "active" : "passive");
 	case CONN_EXTENSIONS:
-		/* The handshake offers none, so every connection speaks as stock does. */
-		return o2ib_emit(page, "none");
+		return o2ib_emit(page, "%s", o2ib_extension_names(agreed_extensions(conn)));
 	default:
 		return o2ib_emit(page, "%s", o2ib_state_names[READ_ONCE(conn->state)]);
 	}
@@ -320,7 +325,7 @@ static int show_conn_number(void *object, int index, char *page)
 		[CONN_AGE] = (jiffies - conn->created) / HZ,
 		[CONN_DEPTH] = READ_ONCE(conn->limits.depth),
 		[CONN_FRAGS] = READ_ONCE(conn->limits.frags),
-		[CONN_MSG_SIZE] = READ_ONCE(conn->limits.msg_size),
+		[CONN_MSG_SIZE] = o2ib_max_send(agreed_extensions(conn)),
 		[CONN_TOS] = READ_ONCE(conn->tos),
 		[CONN_PATH_MTU] = READ_ONCE(conn->path_mtu),
 		[CONN_LOCAL_PORT] = READ_ONCE(conn->local_port),

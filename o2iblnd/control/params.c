@@ -27,6 +27,9 @@ struct o2ib_params o2ib_params = {
 	.max_peer_conns = 256,
 	.max_half_open = 4096,
 	.max_queued = 65536,
+	.pack_messages = 1,
+	.large_messages = 1,
+	.remote_invalidate = 1,
 };
 
 static struct o2ib_lnet_params lnet_params = {
@@ -166,6 +169,9 @@ LIVE(max_conns, 1, INT_MAX, "Most connections in all");
 LIVE(max_peer_conns, 1, INT_MAX, "Most connections with one peer");
 LIVE(max_half_open, 1, INT_MAX, "Most unfinished incoming handshakes");
 LIVE(max_queued, 1, INT_MAX, "Most messages that may wait for one peer");
+LIVE(pack_messages, 0, 1, "Extension: waiting messages share one send");
+LIVE(large_messages, 0, 1, "Extension: a 4 KiB page needs no rendezvous");
+LIVE(remote_invalidate, 0, 1, "Extension: a transfer's last message kills its key");
 
 UNUSED(concurrent_sends, INT_MAX);
 UNUSED(dev_failover, 2);

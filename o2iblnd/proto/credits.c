@@ -5,13 +5,13 @@
 
 static bool is_request(u8 type)
 {
-	return type == O2IB_PUT_REQ || type == O2IB_GET_REQ;
+	return type == O2IB_PUT_REQ || o2ib_is_get_request(type);
 }
 
 static bool is_answer(u8 type)
 {
 	return type == O2IB_PUT_ACK || type == O2IB_PUT_NAK ||
-	       type == O2IB_GET_DONE;
+	       type == O2IB_GET_DONE || type == O2IB_GET_DATA;
 }
 
 static bool is_credited(u8 type)
@@ -73,9 +73,10 @@ enum o2ib_reason o2ib_credits_receive(struct o2ib_credits *credits, u8 type,
 }
 
 /*
- * The buffer of a received message is posted again. The caller has matched an
+ * A received message has let go of its buffer. The caller has matched an
  * answer or a PUT_DONE with its request. A PUT_REQ that we acknowledge keeps
- * its credit, as room for the PUT_DONE.
+ * its credit, as room for the PUT_DONE. A buffer that is shared is posted again
+ * by its last message, whose credit covers it until then.
  */
 void o2ib_credits_repost(struct o2ib_credits *credits, u8 type, bool put_acked)
 {

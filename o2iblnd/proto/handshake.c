@@ -53,6 +53,7 @@ enum o2ib_reason o2ib_judge_request(const struct o2ib_msg *request,
 	agreed->depth = min(offer->depth, passive->max_depth);
 	agreed->frags = min_t(u16, offer->frags, O2IB_MAX_FRAGS);
 	agreed->msg_size = O2IB_MSG_SIZE;
+	agreed->extensions = offer->extensions & passive->extensions;
 	return O2IB_OK;
 }
 
@@ -94,7 +95,8 @@ enum o2ib_reason o2ib_judge_accept(const struct o2ib_msg *accept,
 		return O2IB_BAD_STAMP;
 	if (!limits_possible(&accept->limits) ||
 	    accept->limits.depth > offer->depth ||
-	    accept->limits.frags > offer->frags)
+	    accept->limits.frags > offer->frags ||
+	    accept->limits.extensions & ~offer->extensions)
 		return O2IB_BAD_LIMITS;
 	return O2IB_OK;
 }
@@ -183,7 +185,7 @@ enum o2ib_reason o2ib_judge_message(const struct o2ib_msg *msg,
 		return O2IB_BAD_DESTINATION;
 	if (msg->src.stamp != peer->stamp || msg->dst.stamp != self->stamp)
 		return O2IB_BAD_STAMP;
-	if (msg->type == O2IB_CONNREQ || msg->type == O2IB_CONNACK)
+	if (o2ib_is_handshake(msg->type))
 		return O2IB_BAD_TYPE;
 	return O2IB_OK;
 }

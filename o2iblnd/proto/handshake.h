@@ -18,6 +18,7 @@ struct o2ib_passive {
 	bool iwarp;
 	bool require_privileged_port;
 	bool allow_nid_mismatch;
+	u8 extensions;		/* those switched on */
 };
 
 enum o2ib_reason o2ib_judge_request(const struct o2ib_msg *request,

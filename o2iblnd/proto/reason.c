@@ -194,6 +194,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_BAD_OVERSPEND] =
 		REASON("bad_overspend", EPROTO, REMOTE,
 		       "the peer sent a message without a credit"),
+	[O2IB_BAD_INVALIDATION] =
+		REASON("bad_invalidation", EPROTO, REMOTE,
+		       "the peer sent an invalidation of the wrong key"),
 	[O2IB_BAD_PING] =
 		REASON("bad_ping", EPROTO, REMOTE,
 		       "the peer sent malformed ping data"),

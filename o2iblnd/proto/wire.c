@@ -114,16 +114,18 @@ static bool take_body(struct o2ib_reader *in, struct o2ib_msg *msg)
 	case O2IB_CONNREQ:
 	case O2IB_CONNACK:
 		take_limits(in, &msg->limits);
+		msg->limits.extensions = msg->credits;
 		return true;
 	case O2IB_NOOP:
 		return true;
 	case O2IB_IMMEDIATE:
 		msg->hdr = take(in, sizeof(*msg->hdr));
 		if (msg->hdr)
-			take(in, le32_to_cpu(msg->hdr->payload_length));
+			msg->payload = take(in, le32_to_cpu(msg->hdr->payload_length));
 		return true;
 	case O2IB_PUT_REQ:
 	case O2IB_GET_REQ:
+	case O2IB_GET_SHORT:
 		msg->hdr = take(in, sizeof(*msg->hdr));
 		msg->cookie = take_cookie(in);
 		if (msg->type == O2IB_GET_REQ)
@@ -137,8 +139,11 @@ static bool take_body(struct o2ib_reader *in, struct o2ib_msg *msg)
 	case O2IB_PUT_NAK:
 	case O2IB_PUT_DONE:
 	case O2IB_GET_DONE:
+	case O2IB_GET_DATA:
 		msg->cookie = take_cookie(in);
 		msg->status = take32(in);
+		if (msg->type == O2IB_GET_DATA)
+			msg->payload = take(in, (u32)msg->status);
 		return true;
 	default:
 		return false;
@@ -163,6 +168,11 @@ static enum o2ib_reason check_body(struct o2ib_msg *msg)
 		if (check_desc(&msg->desc) ||
 		    msg->desc.length < le32_to_cpu(msg->hdr->get.sink_length))
 			return O2IB_BAD_DESCRIPTOR;
+		return O2IB_OK;
+	case O2IB_GET_SHORT:
+		if (type != O2IB_HDR_GET ||
+		    le32_to_cpu(msg->hdr->get.sink_length) > O2IB_MAX_SHORT_GET)
+			return O2IB_BAD_HEADER;
 		return O2IB_OK;
 	case O2IB_PUT_ACK:
 		return check_desc(&msg->desc);
@@ -243,6 +253,7 @@ static void emit_body(u8 **out, const struct o2ib_msg *msg)
 		break;
 	case O2IB_PUT_REQ:
 	case O2IB_GET_REQ:
+	case O2IB_GET_SHORT:
 		emit_hdr(out, msg->hdr);
 		emit64(out, msg->cookie);
 		if (msg->type == O2IB_GET_REQ)
@@ -256,15 +267,18 @@ static void emit_body(u8 **out, const struct o2ib_msg *msg)
 	case O2IB_PUT_NAK:
 	case O2IB_PUT_DONE:
 	case O2IB_GET_DONE:
+	case O2IB_GET_DATA:
 		emit64(out, msg->cookie);
 		emit32(out, msg->status);
+		if (msg->type == O2IB_GET_DATA)
+			*out += msg->status;
 		break;
 	}
 }
 
 /*
- * Returns the message's length. That counts an IMMEDIATE's payload, which the
- * caller puts at O2IB_PAYLOAD_OFFSET.
+ * Returns the message's length. That counts the payload of an IMMEDIATE or a
+ * GET_DATA, which comes last and is for the caller to fill in.
  */
 u32 o2ib_encode(const struct o2ib_msg *msg, void *bytes)
 {
@@ -274,7 +288,8 @@ u32 o2ib_encode(const struct o2ib_msg *msg, void *bytes)
 	emit32(&out, O2IB_MAGIC);
 	emit16(&out, O2IB_VERSION);
 	emit8(&out, msg->type);
-	emit8(&out, msg->credits);
+	emit8(&out, o2ib_is_handshake(msg->type) ? msg->limits.extensions :
+						   msg->credits);
 	emit32(&out, 0);	/* length */
 	emit32(&out, 0);	/* checksum */
 	emit64(&out, msg->src.nid);
@@ -306,6 +321,7 @@ bool o2ib_decode_reject(const void *bytes, size_t size,
 		return false;
 
 	take8(&in);
+	reject->limits.extensions = 0;
 	reject->stamp = take64(&in);
 	take_limits(&in, &reject->limits);
 	return true;

@@ -8,11 +8,16 @@
 #define O2IB_MAGIC		0x0be91b91
 #define O2IB_VERSION		0x12
 #define O2IB_MSG_SIZE		4096
+/* By agreement: 4 KiB of payload and a small message. Seven fill a slab. */
+#define O2IB_LARGE_MSG_SIZE	4608
 #define O2IB_ENVELOPE_SIZE	48
 #define O2IB_HANDSHAKE_SIZE	56
 #define O2IB_REJECT_SIZE	24
 #define O2IB_PAYLOAD_OFFSET	(O2IB_ENVELOPE_SIZE + sizeof(struct o2ib_hdr))
 #define O2IB_MAX_IMMEDIATE	(O2IB_MSG_SIZE - O2IB_PAYLOAD_OFFSET)
+#define O2IB_MAX_SHORT_GET	(O2IB_LARGE_MSG_SIZE - O2IB_PAYLOAD_OFFSET)
+/* The most that we encode, apart from payload: a GET_REQ. */
+#define O2IB_MAX_ENCODED	148
 #define O2IB_MAX_FRAGS		257
 #define O2IB_MAX_DEPTH		255
 
@@ -27,6 +32,9 @@ enum o2ib_msg_type {
 	O2IB_PUT_DONE	= 0xd5,
 	O2IB_GET_REQ	= 0xd6,
 	O2IB_GET_DONE	= 0xd7,
+	/* Only with O2IB_EXT_LARGE: a GET whose answer holds the bytes. */
+	O2IB_GET_SHORT	= 0xe0,
+	O2IB_GET_DATA	= 0xe1,
 };
 
 /* Statuses are x86's errno values, whatever this machine's are. */
@@ -43,6 +51,7 @@ struct o2ib_limits {
 	u16 depth;
 	u16 frags;
 	u32 msg_size;
+	u8 extensions;	/* in place of a handshake's credits */
 };
 
 struct o2ib_frag {
@@ -69,10 +78,11 @@ struct o2ib_msg {
 	struct o2ib_end src;
 	struct o2ib_end dst;
 	struct o2ib_limits limits;	/* CONNREQ, CONNACK */
-	const struct o2ib_hdr *hdr;	/* IMMEDIATE, PUT_REQ, GET_REQ */
+	const struct o2ib_hdr *hdr;	/* IMMEDIATE and requests */
+	const void *payload;		/* IMMEDIATE, GET_DATA; decoded only */
 	u64 cookie;			/* requests, and echoed by answers */
 	u64 sink_cookie;		/* PUT_ACK, for PUT_DONE to echo */
-	s32 status;			/* PUT_NAK, PUT_DONE, GET_DONE */
+	s32 status;			/* PUT_NAK, the DONEs, GET_DATA */
 	struct o2ib_desc desc;		/* PUT_ACK, GET_REQ */
 };
 
@@ -94,6 +104,17 @@ struct o2ib_reject {
 	u64 stamp;
 	struct o2ib_limits limits;
 };
+
+static inline bool o2ib_is_handshake(u8 type)
+{
+	return type == O2IB_CONNREQ || type == O2IB_CONNACK;
+}
+
+/* A GET that is answered from source pages, and not with a REPLY. */
+static inline bool o2ib_is_get_request(u8 type)
+{
+	return type == O2IB_GET_REQ || type == O2IB_GET_SHORT;
+}
 
 enum o2ib_reason o2ib_decode(const void *bytes, size_t size,
 			     struct o2ib_msg *msg);

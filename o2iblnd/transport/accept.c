@@ -40,6 +40,7 @@ static struct o2ib_passive describe_request(const struct rdma_cm_id *id)
 		.iwarp = rdma_protocol_iwarp(id->device, id->port_num),
 		.require_privileged_port = o2ib_param(require_privileged_port),
 		.allow_nid_mismatch = o2ib_param(allow_nid_mismatch),
+		.extensions = o2ib_enabled_extensions(),
 	};
 }
 

@@ -275,6 +275,7 @@ static void read_accept(struct o2ib_conn *conn,
 	WRITE_ONCE(conn->remote.stamp, accept.src.stamp);
 	conn->limits.depth = accept.limits.depth;
 	conn->limits.frags = accept.limits.frags;
+	conn->limits.extensions = accept.limits.extensions;
 	establish(conn);
 }
 

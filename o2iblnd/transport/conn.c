@@ -97,10 +97,9 @@ static struct o2ib_op *oldest_unfinished(struct o2ib_conn *conn)
 	struct o2ib_op *oldest = NULL, *op;
 	int step;
 
-	for (step = 0; step < O2IB_STEP_UPCALL; step++)
-		list_for_each_entry(op, &conn->ops[step], entry)
-			if (!oldest || time_before(op->started, oldest->started))
-				oldest = op;
+	o2ib_for_each_unfinished(op, step, conn)
+		if (!oldest || time_before(op->started, oldest->started))
+			oldest = op;
 	return oldest;
 }
 
@@ -179,13 +178,19 @@ static void teardown(struct work_struct *work)
 	o2ib_peer_detach(conn);
 	cancel_delayed_work_sync(&conn->watchdog);
 	o2ib_cm_stop_connecting(conn);
-	o2ib_qp_stop(conn);
+	/* Destroying the queue pair can be slow, so if we may, we do it later. */
+	if (!o2ib_qp_drain(conn))
+		o2ib_qp_destroy(conn);
 
 	mutex_lock(&conn->lock);
 	if (!closed_routinely(conn))
 		o2ib_log_failure(conn->self.nid, conn->remote.nid, conn->step,
 				 conn->step_started, conn->reason);
 	fail_all_ops(conn);
+	mutex_unlock(&conn->lock);
+
+	o2ib_qp_destroy(conn);
+	mutex_lock(&conn->lock);
 	o2ib_qp_free(conn);
 	mutex_unlock(&conn->lock);
 
@@ -244,6 +249,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	conn->self = (struct o2ib_end) { ni->nid, ni->stamp };
 	conn->remote.nid = peer->nid;
 	conn->limits = peer->offer;
+	conn->limits.extensions = o2ib_enabled_extensions();
 	conn->tos = -1;
 	conn->created = jiffies;
 	conn->last_used = jiffies;
@@ -255,6 +261,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	INIT_LIST_HEAD(&conn->free_mrs);
 	INIT_LIST_HEAD(&conn->sq.free_buffers);
 	INIT_LIST_HEAD(&conn->sq.busy_buffers);
+	INIT_LIST_HEAD(&conn->rq.unused);
 	INIT_LIST_HEAD(&conn->rq.arrivals);
 	INIT_LIST_HEAD(&conn->rq.refusals);
 	INIT_WORK(&conn->work, o2ib_conn_work);

@@ -34,7 +34,8 @@ struct o2ib_sq {
 	u32 max_inline;
 	u32 next;			/* the next request's number */
 	u32 done;			/* all before this have completed */
-	bool failed;
+	bool failed;			/* completions prove nothing more */
+	bool cut_short;			/* a post was refused part-way */
 	DECLARE_KFIFO_PTR(signals, u32);	/* @done after each signal */
 	struct ib_cqe signalled;
 	struct ib_cqe unsignalled;
@@ -48,26 +49,34 @@ struct o2ib_sq {
 	unsigned int nr_sges;
 	union o2ib_wr *wrs;
 	struct ib_sge *sges;
+	struct o2ib_send_buffer *open;	/* the last request's, while it fills */
 };
 
-/* A receive buffer. The upper layer holds it until it answers. */
-struct o2ib_delivery {
-	struct o2ib_conn *conn;
-	struct list_head entry;		/* in arrivals or refusals */
+struct o2ib_receive_buffer {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
 	struct ib_sge sge;
 	void *bytes;
+	unsigned int users;		/* posted again when none is left */
+};
+
+/* A credited message. It keeps its buffer until the upper layer answers. */
+struct o2ib_delivery {
+	struct o2ib_conn *conn;
+	struct o2ib_receive_buffer *buffer;
+	struct list_head entry;		/* in unused, arrivals or refusals */
 	struct o2ib_msg msg;
 	s32 refusal;			/* the status to answer with */
 };
 
 struct o2ib_rq {
-	struct o2ib_delivery *buffers;
+	struct o2ib_receive_buffer *buffers;
 	unsigned int nr_buffers;
 	unsigned int nr_mapped;
 	unsigned int nr_posted;
 	struct ib_recv_wr *reposts;	/* posted ahead of the next send */
+	struct o2ib_delivery *deliveries;	/* one for each credit */
+	struct list_head unused;
 	struct list_head arrivals;	/* for the upper layer */
 	struct list_head refusals;	/* requests to answer with no data */
 };
@@ -176,6 +185,16 @@ static inline struct o2ib_op *o2ib_first_op(struct o2ib_conn *conn,
 	return list_first_entry_or_null(&conn->ops[step], struct o2ib_op, entry);
 }
 
+/* Every operation whose upcall is not yet due. "break" does not leave it. */
+#define o2ib_for_each_unfinished(op, step, conn)			\
+	for ((step) = 0; (step) < O2IB_STEP_UPCALL; (step)++)		\
+		list_for_each_entry(op, &(conn)->ops[step], entry)
+
+static inline bool o2ib_conn_has(const struct o2ib_conn *conn, u8 extension)
+{
+	return conn->limits.extensions & extension;
+}
+
 /* Unless noted, what follows needs conn->lock. */
 
 /* conn.c */
@@ -219,7 +238,8 @@ bool o2ib_conn_abort(struct o2ib_conn *conn, void *token); /* no lock */
 enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn);
 bool o2ib_qp_poll(struct o2ib_conn *conn);
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
-void o2ib_qp_stop(struct o2ib_conn *conn);			/* teardown */
+bool o2ib_qp_drain(struct o2ib_conn *conn);			/* teardown */
+void o2ib_qp_destroy(struct o2ib_conn *conn);			/* teardown */
 void o2ib_qp_free(struct o2ib_conn *conn);			/* teardown */
 
 /* sq.c */
@@ -231,6 +251,8 @@ union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode);
 void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length);
 void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 			 const struct iov_iter *payload);
+void o2ib_sq_add_invalidating(struct o2ib_conn *conn, struct o2ib_msg *msg,
+			      u32 rkey);
 void o2ib_sq_signal(struct o2ib_conn *conn);
 void o2ib_sq_post(struct o2ib_conn *conn);
 
@@ -248,20 +270,25 @@ static inline bool o2ib_sq_completed(const struct o2ib_sq *sq, u32 end)
 int o2ib_rq_create(struct o2ib_conn *conn);
 void o2ib_rq_unmap(struct o2ib_conn *conn);
 void o2ib_rq_free(struct o2ib_conn *conn);
-void o2ib_rq_repost(struct o2ib_delivery *buffer, bool put_acked);
+struct o2ib_delivery *o2ib_rq_hold(struct o2ib_conn *conn,
+				   struct o2ib_receive_buffer *buffer,
+				   const struct o2ib_msg *msg);
+void o2ib_rq_release(struct o2ib_delivery *delivery, bool put_acked);
 int o2ib_rq_post(struct o2ib_conn *conn);
 
 /* send.c */
 void o2ib_push(struct o2ib_conn *conn);
 
 /* recv.c */
-void o2ib_handle_message(struct o2ib_delivery *buffer, u32 size);
+void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
+		      const struct ib_wc *wc);
 
 /* mr.c */
 enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
 struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_mr_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
+bool o2ib_mr_has_key(const struct o2ib_op *op, u32 rkey);
 void o2ib_mr_trim(struct o2ib_conn *conn);
 
 #endif

@@ -202,6 +202,7 @@ void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (op->map.mr)
 		mr_put(conn, op->map.mr);
 	op->map.mr = NULL;
+	op->map.exposed = false;
 	unmap_pages(conn->pd->device, op);
 	if (op->map.bounce)
 		bounce_finish(op);
@@ -220,6 +221,7 @@ struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op)
 	/* The rest of the address would tell the peer where our memory is. */
 	mr->iova &= PAGE_SIZE - 1;
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	op->map.exposed = true;
 	wr->mr = mr;
 	wr->key = mr->rkey;
 	wr->access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
@@ -228,6 +230,11 @@ struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op)
 		.rkey = mr->rkey,
 		.first = { .addr = mr->iova, .length = mr->length },
 	};
+}
+
+bool o2ib_mr_has_key(const struct o2ib_op *op, u32 rkey)
+{
+	return op->map.exposed && op->map.mr->ib->rkey == rkey;
 }
 
 void o2ib_mr_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)

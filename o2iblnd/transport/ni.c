@@ -10,6 +10,7 @@ LIST_HEAD(o2ib_nis);
 struct o2ib_objects o2ib_objects;
 struct workqueue_struct *o2ib_data_wq;
 struct workqueue_struct *o2ib_control_wq;
+struct kmem_cache *o2ib_buffer_cache;
 
 static __printf(3, 4) int refuse(struct o2ib_why *why, int error,
 				 const char *format, ...)
@@ -266,10 +267,16 @@ int o2ib_transport_init(void)
 {
 	int err = -ENOMEM;
 
+	o2ib_buffer_cache = kmem_cache_create(KBUILD_MODNAME "_buffer",
+					      O2IB_LARGE_MSG_SIZE,
+					      dma_get_cache_alignment(),
+					      SLAB_HWCACHE_ALIGN, NULL);
+	if (!o2ib_buffer_cache)
+		return err;
 	o2ib_data_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI |
 				       WQ_MEM_RECLAIM | WQ_SYSFS, 0);
 	if (!o2ib_data_wq)
-		return err;
+		goto free_cache;
 	o2ib_control_wq = alloc_workqueue(KBUILD_MODNAME "_cm", WQ_UNBOUND, 0);
 	if (!o2ib_control_wq)
 		goto free_data_wq;
@@ -285,6 +292,8 @@ free_control_wq:
 	destroy_workqueue(o2ib_control_wq);
 free_data_wq:
 	destroy_workqueue(o2ib_data_wq);
+free_cache:
+	kmem_cache_destroy(o2ib_buffer_cache);
 	return err;
 }
 
@@ -295,4 +304,5 @@ void o2ib_transport_exit(void)
 	destroy_workqueue(o2ib_control_wq);
 	destroy_workqueue(o2ib_data_wq);
 	o2ib_ops_exit();
+	kmem_cache_destroy(o2ib_buffer_cache);
 }

@@ -15,7 +15,7 @@
 #include <o2iblnd/lnd.h>
 
 #include "compat.h"
-#include "proto/reason.h"
+#include "proto/extensions.h"
 #include "transport/params.h"
 #include "transport/stats.h"
 
@@ -93,6 +93,9 @@ extern struct list_head o2ib_nis;	/* also readable under RCU */
 extern struct workqueue_struct *o2ib_data_wq;
 extern struct workqueue_struct *o2ib_control_wq;
 
+/* Message buffers, of O2IB_LARGE_MSG_SIZE. */
+extern struct kmem_cache *o2ib_buffer_cache;
+
 int o2ib_transport_init(void);
 void o2ib_transport_exit(void);
 
@@ -118,6 +121,13 @@ static inline unsigned long o2ib_ni_deadline(const struct o2ib_ni *ni)
 static inline unsigned long o2ib_step_towards(unsigned long deadline)
 {
 	return clamp_t(long, deadline - jiffies, 0, HZ);
+}
+
+static inline u8 o2ib_enabled_extensions(void)
+{
+	return (o2ib_param(pack_messages) ? O2IB_EXT_PACK : 0) |
+	       (o2ib_param(large_messages) ? O2IB_EXT_LARGE : 0) |
+	       (o2ib_param(remote_invalidate) ? O2IB_EXT_INVALIDATE : 0);
 }
 
 /* link.c */

@@ -38,6 +38,7 @@ struct o2ib_mapping {
 	struct sg_table table;		/* no list: not mapped */
 	int nr_mapped;
 	struct o2ib_mr *mr;		/* a sink's */
+	bool exposed;			/* its key may be valid */
 	struct bio_vec *bounce;		/* stands in for an awkward sink */
 };
 
@@ -72,6 +73,7 @@ struct o2ib_op {
 	struct o2ib_mapping map;
 	struct o2ib_writer writer;
 
+	bool short_get;		/* its bytes travel in the answer */
 	bool unsent;
 	bool settled;		/* @reason and @length are final */
 	enum o2ib_reason reason;

@@ -31,6 +31,9 @@ struct o2ib_params {
 	int max_peer_conns;
 	int max_half_open;
 	int max_queued;
+	int pack_messages;
+	int large_messages;
+	int remote_invalidate;
 };
 
 extern struct o2ib_params o2ib_params;

@@ -17,8 +17,8 @@
 #define WANTED_INLINE	256
 /* A registration and the message that advertises it. */
 #define MIN_SQ_DEPTH	2
-/* Room for a full window of large transfers; a longer one waits its turn. */
-#define SQ_PER_CREDIT	16
+/* Half a window of scattered megabytes keeps any link busy; the rest waits. */
+#define SQ_PER_CREDIT	8
 #define MAX_SQ_DEPTH	1024
 
 static void completion_interrupt(struct ib_cq *cq, void *context)
@@ -238,32 +238,50 @@ static bool drained(struct o2ib_conn *conn)
 }
 
 /*
- * After this the device touches none of our memory. Draining only learns which
- * sends got through, so unlike ib_drain_qp() it need not wait for a dead
- * device: destroying the queue pair is what makes the memory safe.
+ * True if every request has come back, so that the device has let go of the
+ * messages' pages. Unlike ib_drain_qp() it need not wait for a dead device:
+ * destroying the queue pair also makes them safe.
  */
-void o2ib_qp_stop(struct o2ib_conn *conn)
+bool o2ib_qp_drain(struct o2ib_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	unsigned long deadline;
 
 	if (!conn->qp)
-		return;
+		return true;
 
 	rdma_disconnect(conn->id);
-	if (!ib_modify_qp(conn->qp, &attr, IB_QP_STATE) && conn->was_established) {
-		deadline = jiffies + DRAIN_TIMEOUT;
-		while (!drained(conn) && time_before(jiffies, deadline))
-			usleep_range(1000, 2000);
+	if (ib_modify_qp(conn->qp, &attr, IB_QP_STATE) || !conn->was_established)
+		return false;
+
+	deadline = jiffies + DRAIN_TIMEOUT;
+	while (!drained(conn)) {
+		if (time_after(jiffies, deadline))
+			return false;
+		usleep_range(1000, 2000);
 	}
+	/* A chain that was cut short may end in requests that say nothing. */
+	return !conn->sq.cut_short;
+}
+
+/* After this the device touches none of our memory. It may be called twice. */
+void o2ib_qp_destroy(struct o2ib_conn *conn)
+{
+	struct ib_cq *cq = conn->cq;
+
+	if (!conn->qp)
+		return;
+	mutex_lock(&conn->lock);
+	conn->qp = NULL;
+	conn->cq = NULL;
+	mutex_unlock(&conn->lock);
+
 	rdma_destroy_qp(conn->id);
-	ib_destroy_cq(conn->cq);
+	ib_destroy_cq(cq);
 }
 
 void o2ib_qp_free(struct o2ib_conn *conn)
 {
-	conn->qp = NULL;
-	conn->cq = NULL;
 	if (!conn->pd)
 		return;
 

@@ -41,6 +41,14 @@ static enum o2ib_reason start_writer(struct o2ib_op *op,
 	return O2IB_OK;
 }
 
+/* Into memory of our own kernel, whose length was checked. */
+static void copy_payload(struct o2ib_op *op, const struct o2ib_msg *msg)
+{
+	if (op->length)
+		WARN_ON_ONCE(copy_to_iter(msg->payload, op->length, &op->data) !=
+			     op->length);
+}
+
 static enum o2ib_reason handle_put_ack(struct o2ib_conn *conn,
 				       const struct o2ib_msg *msg)
 {
@@ -80,17 +88,24 @@ static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
 	return O2IB_OK;
 }
 
+static struct o2ib_op *find_sink(struct o2ib_conn *conn,
+				 const struct o2ib_msg *done)
+{
+	return find_awaiting(conn, done->cookie, done->type == O2IB_PUT_DONE ?
+			     O2IB_OP_PUT_SINK : O2IB_OP_GET_SINK);
+}
+
 /* The outcome is known, but the pages stay ours until their key is dead. */
 static enum o2ib_reason handle_done(struct o2ib_conn *conn,
-				    const struct o2ib_msg *msg,
-				    enum o2ib_op_kind kind)
+				    const struct o2ib_msg *msg)
 {
-	struct o2ib_op *op = find_awaiting(conn, msg->cookie, kind);
-	bool get = kind == O2IB_OP_GET_SINK;
+	struct o2ib_op *op = find_sink(conn, msg);
+	bool get = msg->type != O2IB_PUT_DONE;
 
-	if (!op)
+	if (!op || (msg->payload && !op->short_get))
 		return O2IB_BAD_COOKIE;
-	if (msg->status > (s32)op->length)
+	if (msg->status > (s32)op->length ||
+	    (msg->status > 0 && op->short_get && !msg->payload))
 		return O2IB_BAD_STATUS;
 
 	if (get && msg->status == O2IB_STATUS_NO_MATCH) {
@@ -99,24 +114,49 @@ static enum o2ib_reason handle_done(struct o2ib_conn *conn,
 		peer_failed(conn, op);
 	} else {
 		op->length = msg->status;
+		if (op->short_get)
+			copy_payload(op, msg);
 		o2ib_op_settle(op, O2IB_OK);
 		o2ib_count(conn, O2IB_STAT_BYTES_RECEIVED, op->length);
 	}
-	o2ib_conn_move_op(conn, op, O2IB_STEP_INVALIDATE);
+	if (op->map.exposed)
+		o2ib_conn_move_op(conn, op, O2IB_STEP_INVALIDATE);
+	else
+		o2ib_conn_end_op(conn, op, O2IB_OK);
 	return O2IB_OK;
 }
 
-static enum o2ib_reason dispatch(struct o2ib_delivery *buffer)
+/* The peer chose the key that died. It must be that of the sink which @msg ends. */
+static enum o2ib_reason handle_invalidation(struct o2ib_conn *conn,
+					    const struct o2ib_msg *msg, u32 rkey)
 {
-	const struct o2ib_msg *msg = &buffer->msg;
-	struct o2ib_conn *conn = buffer->conn;
+	struct o2ib_op *op = NULL;
+
+	if (o2ib_conn_has(conn, O2IB_EXT_INVALIDATE) &&
+	    (msg->type == O2IB_PUT_DONE || msg->type == O2IB_GET_DONE))
+		op = find_sink(conn, msg);
+	if (!op || !o2ib_mr_has_key(op, rkey))
+		return O2IB_BAD_INVALIDATION;
+
+	/* It counts only if it cannot have come ahead of the registration. */
+	if (o2ib_sq_completed(&conn->sq, op->sq_end))
+		op->map.exposed = false;
+	return O2IB_OK;
+}
+
+static enum o2ib_reason dispatch(struct o2ib_conn *conn,
+				 struct o2ib_receive_buffer *buffer,
+				 const struct o2ib_msg *msg)
+{
 	enum o2ib_reason reason = O2IB_OK;
 
 	switch (msg->type) {
 	case O2IB_IMMEDIATE:
 	case O2IB_PUT_REQ:
 	case O2IB_GET_REQ:
-		list_add_tail(&buffer->entry, &conn->rq.arrivals);
+	case O2IB_GET_SHORT:
+		list_add_tail(&o2ib_rq_hold(conn, buffer, msg)->entry,
+			      &conn->rq.arrivals);
 		o2ib_conn_watch(conn, jiffies + HZ);
 		return O2IB_OK;
 	case O2IB_PUT_ACK:
@@ -126,35 +166,51 @@ static enum o2ib_reason dispatch(struct o2ib_delivery *buffer)
 		reason = handle_put_nak(conn, msg);
 		break;
 	case O2IB_PUT_DONE:
-		reason = handle_done(conn, msg, O2IB_OP_PUT_SINK);
-		break;
 	case O2IB_GET_DONE:
-		reason = handle_done(conn, msg, O2IB_OP_GET_SINK);
+	case O2IB_GET_DATA:
+		reason = handle_done(conn, msg);
 		break;
 	}
 	if (!reason)
-		o2ib_rq_repost(buffer, false);
+		o2ib_credits_repost(&conn->credits, msg->type, false);
 	return reason;
 }
 
-void o2ib_handle_message(struct o2ib_delivery *buffer, u32 size)
+static enum o2ib_reason take_message(struct o2ib_conn *conn,
+				     struct o2ib_pack *pack, struct o2ib_msg *msg)
 {
-	struct o2ib_conn *conn = buffer->conn;
-	struct o2ib_msg *msg = &buffer->msg;
-	enum o2ib_reason reason;
+	enum o2ib_reason reason = o2ib_unpack(pack, msg);
 
 	o2ib_count(conn, O2IB_STAT_WIRE_RECEIVED, 1);
-	reason = o2ib_decode(buffer->bytes, min_t(u32, size, O2IB_MSG_SIZE), msg);
 	trace_o2ib_wire_receive(conn, msg);
-	if (!reason)
-		reason = o2ib_judge_message(msg, &conn->self, &conn->remote);
-	if (!reason)
-		reason = o2ib_credits_receive(&conn->credits, msg->type,
-					      msg->credits);
 	if (msg->credits)
 		conn->last_credited = jiffies;
-	if (!reason)
-		reason = dispatch(buffer);
+	return reason ?: o2ib_judge_message(msg, &conn->self, &conn->remote) ?:
+	       o2ib_credits_receive(&conn->credits, msg->type, msg->credits);
+}
+
+void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
+		      const struct ib_wc *wc)
+{
+	bool invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
+	struct o2ib_pack pack = {
+		.at = buffer->bytes,
+		.left = min(wc->byte_len, buffer->sge.length),
+		.extensions = conn->limits.extensions,
+	};
+	enum o2ib_reason reason;
+	struct o2ib_msg msg;
+
+	do {
+		reason = take_message(conn, &pack, &msg);
+		if (!reason && invalidated)
+			reason = handle_invalidation(conn, &msg,
+						     wc->ex.invalidate_rkey);
+		invalidated = false;
+		if (!reason)
+			reason = dispatch(conn, buffer, &msg);
+	} while (!reason && pack.left);
+
 	if (reason)
 		o2ib_conn_close_locked(conn, reason);
 }
@@ -165,7 +221,7 @@ static void decline(struct o2ib_delivery *delivery, s32 status)
 	struct o2ib_conn *conn = delivery->conn;
 
 	if (delivery->msg.type == O2IB_IMMEDIATE) {
-		o2ib_rq_repost(delivery, false);
+		o2ib_rq_release(delivery, false);
 	} else if (o2ib_conn_is_up(conn)) {
 		delivery->refusal = status;
 		list_add_tail(&delivery->entry, &conn->rq.refusals);
@@ -189,7 +245,7 @@ static void discard_with(struct o2ib_delivery *delivery, s32 status)
 
 void o2ib_discard(struct o2ib_delivery *delivery)
 {
-	discard_with(delivery, delivery->msg.type == O2IB_GET_REQ ?
+	discard_with(delivery, o2ib_is_get_request(delivery->msg.type) ?
 			       O2IB_STATUS_NO_MATCH : 0);
 }
 EXPORT_SYMBOL_GPL(o2ib_discard);
@@ -199,9 +255,7 @@ static void receive_at_once(struct o2ib_delivery *delivery, struct o2ib_op *op)
 {
 	struct o2ib_conn *conn = delivery->conn;
 
-	if (op->length)
-		WARN_ON_ONCE(copy_to_iter(delivery->bytes + O2IB_PAYLOAD_OFFSET,
-					  op->length, &op->data) != op->length);
+	copy_payload(op, &delivery->msg);
 	o2ib_count(conn, O2IB_STAT_BYTES_RECEIVED, op->length);
 	decline(delivery, 0);
 
@@ -212,11 +266,11 @@ static void receive_at_once(struct o2ib_delivery *delivery, struct o2ib_op *op)
 		o2ib_op_finish_later(op, O2IB_OK);
 }
 
-static void receive_by_rdma(struct o2ib_delivery *delivery, struct o2ib_op *op)
+static void start_transfer(struct o2ib_delivery *delivery, struct o2ib_op *op)
 {
 	bool put = op->kind == O2IB_OP_PUT_SINK;
 	struct o2ib_conn *conn = delivery->conn;
-	enum o2ib_reason reason;
+	enum o2ib_reason reason = O2IB_OK;
 
 	if (!o2ib_conn_is_up(conn)) {
 		o2ib_op_finish_later(op, conn->reason);
@@ -225,11 +279,12 @@ static void receive_by_rdma(struct o2ib_delivery *delivery, struct o2ib_op *op)
 
 	op->peer_cookie = delivery->msg.cookie;
 	o2ib_conn_add_op(conn, op, put ? O2IB_STEP_OFFER : O2IB_STEP_WRITE);
-	reason = op->length ? o2ib_map(conn, op) : O2IB_OK;
-	if (!reason && !put)
+	if (op->length && !op->short_get)
+		reason = o2ib_map(conn, op);
+	if (!reason && delivery->msg.type == O2IB_GET_REQ)
 		reason = start_writer(op, &delivery->msg.desc);
 	if (!reason) {
-		o2ib_rq_repost(delivery, put);
+		o2ib_rq_release(delivery, put);
 		return;
 	}
 	o2ib_log_failure(conn->self.nid, op->peer, "mapping", op->started, reason);
@@ -240,12 +295,13 @@ static void receive_by_rdma(struct o2ib_delivery *delivery, struct o2ib_op *op)
 static void describe_transfer(struct o2ib_op *op, const struct o2ib_msg *msg,
 			      const struct iov_iter *data)
 {
-	bool source = msg->type == O2IB_GET_REQ;
+	bool source = o2ib_is_get_request(msg->type);
 	u32 offered = le32_to_cpu(source ? msg->hdr->get.sink_length :
 					   msg->hdr->payload_length);
 
 	op->length = min_t(size_t, offered, iov_iter_count(data));
 	op->data = o2ib_iter_slice(data, source ? WRITE : READ, 0, op->length);
+	op->short_get = msg->type == O2IB_GET_SHORT;
 	if (source)
 		op->kind = O2IB_OP_GET_SOURCE;
 	else if (msg->type == O2IB_PUT_REQ && op->length)
@@ -273,7 +329,7 @@ int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 	if (op->kind == O2IB_OP_RECEIVE)
 		receive_at_once(delivery, op);
 	else
-		receive_by_rdma(delivery, op);
+		start_transfer(delivery, op);
 	o2ib_conn_progress(conn);
 	o2ib_conn_unlock(conn, scope);
 	o2ib_conn_put(conn);

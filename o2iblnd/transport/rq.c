@@ -6,11 +6,27 @@
 #include "transport/conn.h"
 #include "transport/trace.h"
 
+static void queue_for_posting(struct o2ib_rq *rq,
+			      struct o2ib_receive_buffer *buffer)
+{
+	buffer->wr.next = rq->reposts;
+	rq->reposts = &buffer->wr;
+}
+
+static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
+{
+	if (!o2ib_conn_is_up(conn) || --buffer->users)
+		return;
+	ib_dma_sync_single_for_device(conn->pd->device, buffer->sge.addr,
+				      buffer->sge.length, DMA_FROM_DEVICE);
+	queue_for_posting(&conn->rq, buffer);
+}
+
 static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct o2ib_delivery *buffer = container_of(wc->wr_cqe,
-						    struct o2ib_delivery, cqe);
-	struct o2ib_conn *conn = buffer->conn;
+	struct o2ib_receive_buffer *buffer = container_of(wc->wr_cqe,
+							  typeof(*buffer), cqe);
+	struct o2ib_conn *conn = cq->cq_context;
 
 	conn->rq.nr_posted--;
 	/* rxe's word for a message that is too long. Our requests are sound. */
@@ -33,51 +49,52 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 
 	ib_dma_sync_single_for_cpu(conn->pd->device, buffer->sge.addr,
-				   O2IB_MSG_SIZE, DMA_FROM_DEVICE);
-	o2ib_handle_message(buffer, wc->byte_len);
+				   buffer->sge.length, DMA_FROM_DEVICE);
+	buffer->users = 1;
+	o2ib_handle_send(conn, buffer, wc);
+	put_buffer(conn, buffer);
 }
 
-static void queue_for_posting(struct o2ib_delivery *buffer)
-{
-	struct o2ib_rq *rq = &buffer->conn->rq;
-
-	buffer->wr.next = rq->reposts;
-	rq->reposts = &buffer->wr;
-}
-
-static int create_buffer(struct o2ib_conn *conn, struct o2ib_delivery *buffer)
+static int create_buffer(struct o2ib_conn *conn,
+			 struct o2ib_receive_buffer *buffer)
 {
 	struct ib_device *device = conn->pd->device;
 
-	buffer->bytes = kmalloc(O2IB_MSG_SIZE, GFP_KERNEL | __GFP_NOWARN);
+	buffer->bytes = kmem_cache_alloc(o2ib_buffer_cache,
+					 GFP_KERNEL | __GFP_NOWARN);
 	if (!buffer->bytes)
 		return -ENOMEM;
+	buffer->sge.length = O2IB_LARGE_MSG_SIZE;
 	buffer->sge.addr = ib_dma_map_single(device, buffer->bytes,
-					     O2IB_MSG_SIZE, DMA_FROM_DEVICE);
+					     buffer->sge.length, DMA_FROM_DEVICE);
 	if (ib_dma_mapping_error(device, buffer->sge.addr))
 		return -ENOMEM;
 
-	buffer->conn = conn;
 	buffer->cqe.done = receive_done;
-	buffer->sge.length = O2IB_MSG_SIZE;
 	buffer->sge.lkey = conn->pd->local_dma_lkey;
 	buffer->wr.wr_cqe = &buffer->cqe;
 	buffer->wr.sg_list = &buffer->sge;
 	buffer->wr.num_sge = 1;
-	queue_for_posting(buffer);
+	queue_for_posting(&conn->rq, buffer);
 	return 0;
 }
 
 int o2ib_rq_create(struct o2ib_conn *conn)
 {
-	unsigned int count = o2ib_receive_buffers(conn->limits.depth);
+	unsigned int depth = conn->limits.depth, i;
+	unsigned int count = o2ib_receive_buffers(depth);
 	struct o2ib_rq *rq = &conn->rq;
 
+	rq->deliveries = kvcalloc(depth, sizeof(*rq->deliveries), GFP_KERNEL);
 	rq->buffers = kvcalloc(count, sizeof(*rq->buffers), GFP_KERNEL);
-	if (!rq->buffers)
+	if (!rq->deliveries || !rq->buffers)
 		return -ENOMEM;
 	rq->nr_buffers = count;
 
+	for (i = 0; i < depth; i++) {
+		rq->deliveries[i].conn = conn;
+		list_add_tail(&rq->deliveries[i].entry, &rq->unused);
+	}
 	for (; rq->nr_mapped < count; rq->nr_mapped++)
 		if (create_buffer(conn, &rq->buffers[rq->nr_mapped]))
 			return -ENOMEM;
@@ -91,7 +108,7 @@ void o2ib_rq_unmap(struct o2ib_conn *conn)
 	while (rq->nr_mapped)
 		ib_dma_unmap_single(conn->pd->device,
 				    rq->buffers[--rq->nr_mapped].sge.addr,
-				    O2IB_MSG_SIZE, DMA_FROM_DEVICE);
+				    O2IB_LARGE_MSG_SIZE, DMA_FROM_DEVICE);
 }
 
 void o2ib_rq_free(struct o2ib_conn *conn)
@@ -99,21 +116,38 @@ void o2ib_rq_free(struct o2ib_conn *conn)
 	unsigned int i;
 
 	for (i = 0; i < conn->rq.nr_buffers; i++)
-		kfree(conn->rq.buffers[i].bytes);
+		if (conn->rq.buffers[i].bytes)
+			kmem_cache_free(o2ib_buffer_cache,
+					conn->rq.buffers[i].bytes);
 	kvfree(conn->rq.buffers);
+	kvfree(conn->rq.deliveries);
+}
+
+/* @msg has spent a credit, so a delivery is free for it. */
+struct o2ib_delivery *o2ib_rq_hold(struct o2ib_conn *conn,
+				   struct o2ib_receive_buffer *buffer,
+				   const struct o2ib_msg *msg)
+{
+	struct o2ib_delivery *delivery;
+
+	delivery = list_first_entry(&conn->rq.unused, typeof(*delivery), entry);
+	list_del(&delivery->entry);
+	delivery->buffer = buffer;
+	delivery->msg = *msg;
+	buffer->users++;
+	return delivery;
 }
 
 /* Counts the credit now: o2ib_sq_post() posts the buffer before any send. */
-void o2ib_rq_repost(struct o2ib_delivery *buffer, bool put_acked)
+void o2ib_rq_release(struct o2ib_delivery *delivery, bool put_acked)
 {
-	struct o2ib_conn *conn = buffer->conn;
+	struct o2ib_conn *conn = delivery->conn;
 
 	if (!o2ib_conn_is_up(conn))
 		return;
-	o2ib_credits_repost(&conn->credits, buffer->msg.type, put_acked);
-	ib_dma_sync_single_for_device(conn->pd->device, buffer->sge.addr,
-				      O2IB_MSG_SIZE, DMA_FROM_DEVICE);
-	queue_for_posting(buffer);
+	o2ib_credits_repost(&conn->credits, delivery->msg.type, put_acked);
+	put_buffer(conn, delivery->buffer);
+	list_add(&delivery->entry, &conn->rq.unused);
 }
 
 int o2ib_rq_post(struct o2ib_conn *conn)

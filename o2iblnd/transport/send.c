@@ -8,6 +8,8 @@
 
 /* The peer keeps this many buffers for NOOPs. */
 #define MAX_NOOPS	2
+/* With this many posts unfinished, the device has work until the next ends. */
+#define BUSY_POSTS	2
 
 static void await(struct o2ib_conn *conn, struct o2ib_op *op,
 		  enum o2ib_step step)
@@ -49,7 +51,7 @@ static void push_refusals(struct o2ib_conn *conn)
 		if (!o2ib_sq_ready(conn, 1))
 			return;
 		list_del(&request->entry);
-		o2ib_rq_repost(request, false);
+		o2ib_rq_release(request, false);
 		o2ib_sq_add_message(conn, &msg, NULL);
 	}
 }
@@ -72,37 +74,42 @@ static void push_offers(struct o2ib_conn *conn)
 	}
 }
 
-static u8 request_type(const struct o2ib_op *op)
+/* How much is copied depends on what this connection has agreed. */
+static u8 request_type(const struct o2ib_conn *conn, const struct o2ib_op *op)
 {
-	if (op->kind == O2IB_OP_SEND)
-		return O2IB_IMMEDIATE;
-	return op->kind == O2IB_OP_PUT_SOURCE ? O2IB_PUT_REQ : O2IB_GET_REQ;
+	bool copied = op->length <= o2ib_max_copied(conn->limits.extensions);
+
+	if (op->kind == O2IB_OP_GET_SINK)
+		return copied ? O2IB_GET_SHORT : O2IB_GET_REQ;
+	return copied ? O2IB_IMMEDIATE : O2IB_PUT_REQ;
 }
 
 /* Pages are mapped only now, so the credits bound how many are mapped. */
 static void push_request(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_msg msg = {
-		.type = request_type(op),
+		.type = request_type(conn, op),
 		.hdr = &op->hdr,
 		.cookie = op->cookie,
 	};
 	enum o2ib_reason reason;
 
-	if (op->kind == O2IB_OP_SEND) {
+	if (msg.type == O2IB_IMMEDIATE) {
+		op->kind = O2IB_OP_SEND;
 		o2ib_sq_add_message(conn, &msg, &op->data);
 		await(conn, op, O2IB_STEP_COMPLETION);
 		return;
 	}
 
-	reason = o2ib_map(conn, op);
+	op->short_get = msg.type == O2IB_GET_SHORT;
+	reason = op->short_get ? O2IB_OK : o2ib_map(conn, op);
 	if (reason) {
 		o2ib_log_failure(conn->self.nid, op->peer, "mapping",
 				 op->started, reason);
 		o2ib_conn_end_op(conn, op, reason);
 		return;
 	}
-	if (op->kind == O2IB_OP_GET_SINK)
+	if (msg.type == O2IB_GET_REQ)
 		msg.desc = o2ib_mr_register(conn, op);
 	o2ib_sq_add_message(conn, &msg, NULL);
 	await(conn, op, O2IB_STEP_ANSWER);
@@ -113,7 +120,7 @@ static void push_requests(struct o2ib_conn *conn)
 	struct o2ib_op *op;
 
 	while ((op = o2ib_first_op(conn, O2IB_STEP_CREDIT)) &&
-	       o2ib_credits_allow(&conn->credits, request_type(op))) {
+	       o2ib_credits_allow(&conn->credits, request_type(conn, op))) {
 		conn->stalled = false;
 		if (!o2ib_sq_ready(conn, op->kind == O2IB_OP_GET_SINK ? 2 : 1))
 			return;
@@ -160,25 +167,35 @@ static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
 		o2ib_sq_signal(conn);
 }
 
+static void add_done(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = op->kind == O2IB_OP_PUT_SOURCE ? O2IB_PUT_DONE :
+			op->short_get ? O2IB_GET_DATA : O2IB_GET_DONE,
+		.cookie = op->peer_cookie,
+		.status = op->reason ? O2IB_STATUS_FAILED : op->length,
+	};
+
+	if (op->short_get)
+		o2ib_sq_add_message(conn, &msg, &op->data);
+	else if (msg.status > 0 && o2ib_conn_has(conn, O2IB_EXT_INVALIDATE))
+		o2ib_sq_add_invalidating(conn, &msg, op->writer.rkey);
+	else
+		o2ib_sq_add_message(conn, &msg, NULL);
+}
+
 /* A transfer may be longer than the queue: it goes on as slots come free. */
 static void push_writes(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op;
 
 	while ((op = o2ib_first_op(conn, O2IB_STEP_WRITE))) {
-		struct o2ib_msg msg = {
-			.type = op->kind == O2IB_OP_PUT_SOURCE ?
-				O2IB_PUT_DONE : O2IB_GET_DONE,
-			.cookie = op->peer_cookie,
-			.status = op->reason ? O2IB_STATUS_FAILED : op->length,
-		};
-
 		while (op->writer.left && o2ib_sq_room(&conn->sq))
 			add_write(conn, &op->writer);
 		if (op->writer.left || !o2ib_sq_ready(conn, 1))
 			return;
 
-		o2ib_sq_add_message(conn, &msg, NULL);
+		add_done(conn, op);
 		/* Its pages should not wait for the next long transfer. */
 		if (op->length >= SZ_64K)
 			o2ib_sq_signal(conn);
@@ -201,21 +218,38 @@ static void push_noop(struct o2ib_conn *conn)
 }
 
 /*
+ * While the device is busy, requests and credits wait for its next completion,
+ * and then share a send. A lone message never waits, and nor does an answer.
+ */
+static bool should_gather(struct o2ib_conn *conn)
+{
+	return o2ib_conn_has(conn, O2IB_EXT_PACK) &&
+	       kfifo_len(&conn->sq.signals) >= BUSY_POSTS &&
+	       !conn->nr_ops[O2IB_STEP_OFFER] && !conn->nr_ops[O2IB_STEP_WRITE] &&
+	       list_empty(&conn->rq.refusals);
+}
+
+/*
  * Posts all that can go. Each kind has its own queue, so no answer waits behind
  * a request that lacks a credit. Writes come late, as they can fill the queue.
  */
 void o2ib_push(struct o2ib_conn *conn)
 {
+	bool gather;
+
 	lockdep_assert_held(&conn->lock);
 	if (!o2ib_conn_is_up(conn) || conn->muted)
 		return;
 
+	gather = should_gather(conn);
 	push_invalidations(conn);
-	push_refusals(conn);
-	push_offers(conn);
-	push_requests(conn);
-	push_writes(conn);
-	push_noop(conn);
+	if (!gather) {
+		push_refusals(conn);
+		push_offers(conn);
+		push_requests(conn);
+		push_writes(conn);
+		push_noop(conn);
+	}
 	o2ib_sq_post(conn);
 }
 
@@ -248,12 +282,8 @@ int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message)
 	if (IS_ERR(op))
 		return PTR_ERR(op);
 
-	if (direct)
-		op->kind = O2IB_OP_GET_SINK;
-	else if (length > O2IB_MAX_IMMEDIATE)
-		op->kind = O2IB_OP_PUT_SOURCE;
-	else
-		op->kind = O2IB_OP_SEND;
+	/* A short PUT becomes O2IB_OP_SEND once its connection is known. */
+	op->kind = direct ? O2IB_OP_GET_SINK : O2IB_OP_PUT_SOURCE;
 	op->reply_token = message->reply_token;
 	op->hdr = *hdr;
 	op->data = o2ib_iter_slice(&message->data, direct ? READ : WRITE, 0,

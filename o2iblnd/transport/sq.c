@@ -11,37 +11,40 @@
 #include "transport/trace.h"
 
 /* The CPU owns a free buffer; the device owns a busy one unless it is inline. */
-struct send_buffer {
+struct o2ib_send_buffer {
 	struct list_head entry;
 	void *bytes;
 	u64 dma;
 	u32 sq_end;
-	u32 dma_length;
+	u32 length;
+	bool inlined;
 	bool noop;
 };
 
 static bool add_buffer(struct o2ib_conn *conn)
 {
 	struct ib_device *device = conn->pd->device;
-	struct send_buffer *buffer;
+	struct o2ib_send_buffer *buffer;
 
 	buffer = kzalloc(sizeof(*buffer), GFP_KERNEL | __GFP_NOWARN);
 	if (!buffer)
 		return false;
-	buffer->bytes = kmalloc(O2IB_MSG_SIZE, GFP_KERNEL | __GFP_NOWARN);
+	buffer->bytes = kmem_cache_alloc(o2ib_buffer_cache,
+					 GFP_KERNEL | __GFP_NOWARN);
 	if (!buffer->bytes)
-		goto fail;
-	buffer->dma = ib_dma_map_single(device, buffer->bytes, O2IB_MSG_SIZE,
-					DMA_TO_DEVICE);
+		goto free_buffer;
+	buffer->dma = ib_dma_map_single(device, buffer->bytes,
+					O2IB_LARGE_MSG_SIZE, DMA_TO_DEVICE);
 	if (ib_dma_mapping_error(device, buffer->dma))
-		goto fail;
+		goto free_bytes;
 
-	ib_dma_sync_single_for_cpu(device, buffer->dma, O2IB_MSG_SIZE,
+	ib_dma_sync_single_for_cpu(device, buffer->dma, O2IB_LARGE_MSG_SIZE,
 				   DMA_TO_DEVICE);
 	list_add(&buffer->entry, &conn->sq.free_buffers);
 	return true;
-fail:
-	kfree(buffer->bytes);
+free_bytes:
+	kmem_cache_free(o2ib_buffer_cache, buffer->bytes);
+free_buffer:
 	kfree(buffer);
 	return false;
 }
@@ -49,15 +52,15 @@ fail:
 static void free_buffers(struct o2ib_conn *conn, bool keep_one)
 {
 	struct list_head *list = &conn->sq.free_buffers;
-	struct send_buffer *buffer, *next;
+	struct o2ib_send_buffer *buffer, *next;
 
 	list_for_each_entry_safe(buffer, next, list, entry) {
 		if (keep_one && list_is_singular(list))
 			break;
 		list_del(&buffer->entry);
 		ib_dma_unmap_single(conn->pd->device, buffer->dma,
-				    O2IB_MSG_SIZE, DMA_TO_DEVICE);
-		kfree(buffer->bytes);
+				    O2IB_LARGE_MSG_SIZE, DMA_TO_DEVICE);
+		kmem_cache_free(o2ib_buffer_cache, buffer->bytes);
 		kfree(buffer);
 	}
 }
@@ -71,15 +74,14 @@ void o2ib_sq_trim(struct o2ib_conn *conn)
 static void reclaim_buffers(struct o2ib_conn *conn)
 {
 	struct o2ib_sq *sq = &conn->sq;
-	struct send_buffer *buffer, *next;
+	struct o2ib_send_buffer *buffer, *next;
 
 	list_for_each_entry_safe(buffer, next, &sq->busy_buffers, entry) {
 		if (!o2ib_sq_completed(sq, buffer->sq_end))
 			break;
-		if (buffer->dma_length)
+		if (!buffer->inlined)
 			ib_dma_sync_single_for_cpu(conn->pd->device, buffer->dma,
-						   buffer->dma_length,
-						   DMA_TO_DEVICE);
+						   buffer->length, DMA_TO_DEVICE);
 		sq->noops -= buffer->noop;
 		list_move(&buffer->entry, &sq->free_buffers);
 	}
@@ -161,12 +163,36 @@ static struct ib_send_wr *last_wr(struct o2ib_sq *sq)
 	return &sq->wrs[sq->nr_wrs - 1].send;
 }
 
+/* No more messages will join the last request, so give it its bytes. */
+static void seal_send(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+	struct o2ib_send_buffer *buffer = sq->open;
+
+	if (!buffer)
+		return;
+	sq->open = NULL;
+	buffer->inlined = buffer->length <= sq->max_inline;
+	if (buffer->inlined) {
+		last_wr(sq)->send_flags |= IB_SEND_INLINE;
+		o2ib_sq_add_sge(conn, (uintptr_t)buffer->bytes, buffer->length);
+		return;
+	}
+	ib_dma_sync_single_for_device(conn->pd->device, buffer->dma,
+				      buffer->length, DMA_TO_DEVICE);
+	o2ib_sq_add_sge(conn, buffer->dma, buffer->length);
+	/* siw would go on reading a whole page that is unsignalled. */
+	if (conn->iwarp)
+		o2ib_sq_signal(conn);
+}
+
 /* Appends a request, with space after it for sq->max_sges gather entries. */
 union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 {
 	struct o2ib_sq *sq = &conn->sq;
 	union o2ib_wr *wr;
 
+	seal_send(conn);
 	if (sq->nr_wrs == O2IB_CHAIN_WRS ||
 	    sq->nr_sges + sq->max_sges > O2IB_CHAIN_SGES)
 		o2ib_sq_post(conn);
@@ -204,62 +230,82 @@ void o2ib_sq_signal(struct o2ib_conn *conn)
 	wr->wr_cqe = &conn->sq.signalled;
 }
 
-static u32 fill_buffer(struct o2ib_conn *conn, void *bytes, struct o2ib_msg *msg,
-		       const struct iov_iter *payload)
+static union o2ib_wr *open_send(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 {
-	u32 length;
+	union o2ib_wr *wr = o2ib_sq_add(conn, opcode);
+	struct o2ib_sq *sq = &conn->sq;
 
+	sq->open = list_first_entry(&sq->free_buffers, typeof(*sq->open), entry);
+	sq->open->sq_end = sq->next;
+	sq->open->length = 0;
+	sq->open->noop = false;
+	list_move_tail(&sq->open->entry, &sq->busy_buffers);
+	return wr;
+}
+
+/* Addresses @msg, pays for it and puts it in the open send. */
+static void append_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
+			   const struct iov_iter *payload)
+{
+	struct o2ib_send_buffer *buffer = conn->sq.open;
+	u32 start = ALIGN(buffer->length, O2IB_PACK_ALIGN), length;
+	void *bytes = buffer->bytes + start;
+
+	/* What the padding held before may have been meant for another peer. */
+	memset(buffer->bytes + buffer->length, 0, start - buffer->length);
 	msg->src = conn->self;
 	msg->dst = conn->remote;
 	msg->credits = o2ib_credits_spend(&conn->credits, msg->type);
 	length = o2ib_encode(msg, bytes);
-	if (length > O2IB_PAYLOAD_OFFSET && payload) {
+	if (payload && iov_iter_count(payload)) {
 		struct iov_iter from = *payload;
+		size_t count = iov_iter_count(&from);
 
 		/* Memory of our own kernel, whose length was checked. */
-		WARN_ON_ONCE(!copy_from_iter_full(bytes + O2IB_PAYLOAD_OFFSET,
-						  length - O2IB_PAYLOAD_OFFSET,
+		WARN_ON_ONCE(!copy_from_iter_full(bytes + length - count, count,
 						  &from));
 	}
 	if (o2ib_param(cksum))
 		o2ib_add_checksum(bytes, length);
-	return length;
-}
+	buffer->length = start + length;
 
-/* Addresses @msg, pays for it and appends it. o2ib_sq_ready() has said yes. */
-void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
-			 const struct iov_iter *payload)
-{
-	union o2ib_wr *wr = o2ib_sq_add(conn, IB_WR_SEND);
-	struct o2ib_sq *sq = &conn->sq;
-	struct send_buffer *buffer;
-	u32 length;
-
-	buffer = list_first_entry(&sq->free_buffers, struct send_buffer, entry);
-	length = fill_buffer(conn, buffer->bytes, msg, payload);
-	if (length <= sq->max_inline) {
-		buffer->dma_length = 0;
-		wr->send.send_flags |= IB_SEND_INLINE;
-		o2ib_sq_add_sge(conn, (uintptr_t)buffer->bytes, length);
-	} else {
-		buffer->dma_length = length;
-		ib_dma_sync_single_for_device(conn->pd->device, buffer->dma,
-					      length, DMA_TO_DEVICE);
-		o2ib_sq_add_sge(conn, buffer->dma, length);
-		/* siw would go on reading a whole page that is unsignalled. */
-		if (conn->iwarp)
-			o2ib_sq_signal(conn);
+	if (msg->type == O2IB_NOOP && !start) {
+		buffer->noop = true;
+		conn->sq.noops++;
 	}
-
-	buffer->sq_end = sq->next;
-	buffer->noop = msg->type == O2IB_NOOP;
-	sq->noops += buffer->noop;
-	list_move_tail(&buffer->entry, &sq->busy_buffers);
-
 	conn->last_sent = jiffies;
 	conn->keepalive_due = false;
 	o2ib_count(conn, O2IB_STAT_WIRE_SENT, 1);
 	trace_o2ib_wire_send(conn, msg);
+}
+
+static bool fits_in_open_send(struct o2ib_conn *conn,
+			      const struct iov_iter *payload)
+{
+	size_t size = O2IB_MAX_ENCODED + (payload ? iov_iter_count(payload) : 0);
+
+	return conn->sq.open && o2ib_conn_has(conn, O2IB_EXT_PACK) &&
+	       ALIGN(conn->sq.open->length, O2IB_PACK_ALIGN) + size <=
+	       o2ib_max_send(conn->limits.extensions);
+}
+
+/* o2ib_sq_ready() has said yes. @payload is exactly the message's, or NULL. */
+void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
+			 const struct iov_iter *payload)
+{
+	if (fits_in_open_send(conn, payload))
+		o2ib_count(conn, O2IB_STAT_PACKED, 1);
+	else
+		open_send(conn, IB_WR_SEND);
+	append_message(conn, msg, payload);
+}
+
+/* Likewise, for a DONE whose arrival kills the peer's @rkey. */
+void o2ib_sq_add_invalidating(struct o2ib_conn *conn, struct o2ib_msg *msg,
+			      u32 rkey)
+{
+	open_send(conn, IB_WR_SEND_WITH_INV)->send.ex.invalidate_rkey = rkey;
+	append_message(conn, msg, NULL);
 }
 
 static int post_chain(struct o2ib_conn *conn)
@@ -274,6 +320,7 @@ static int post_chain(struct o2ib_conn *conn)
 	o2ib_count(conn, O2IB_STAT_WORK_REQUESTS, sq->nr_wrs);
 	trace_o2ib_post(conn, "send", sq->nr_wrs);
 	err = ib_post_send(conn->qp, wr, &refused);
+	sq->cut_short = err;
 
 	/* Those ahead of a refused request were queued, and will complete. */
 	for (; wr != (err ? refused : NULL); wr = wr->next) {
@@ -289,6 +336,7 @@ void o2ib_sq_post(struct o2ib_conn *conn)
 {
 	struct o2ib_sq *sq = &conn->sq;
 
+	seal_send(conn);
 	if (o2ib_conn_is_up(conn) &&
 	    (o2ib_rq_post(conn) || (sq->nr_wrs && post_chain(conn))))
 		o2ib_conn_close_locked(conn, conn->iwarp ? O2IB_BROKEN :

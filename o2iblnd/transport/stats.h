@@ -9,6 +9,7 @@ enum o2ib_stat {
 	O2IB_STAT_WIRE_SENT,		/* protocol messages of any type */
 	O2IB_STAT_WIRE_RECEIVED,
 	O2IB_STAT_NOOPS_SENT,
+	O2IB_STAT_PACKED,		/* sent behind another, in its send */
 	O2IB_STAT_BYTES_SENT,		/* payload */
 	O2IB_STAT_BYTES_RECEIVED,
 	O2IB_STAT_POSTS,		/* calls of ib_post_send() */

@@ -54,10 +54,9 @@ static struct o2ib_op *find_token(struct o2ib_conn *conn, void *token)
 	struct o2ib_op *op;
 	int step;
 
-	for (step = 0; step < O2IB_STEP_UPCALL; step++)
-		list_for_each_entry(op, &conn->ops[step], entry)
-			if (op->token == token)
-				return op;
+	o2ib_for_each_unfinished(op, step, conn)
+		if (op->token == token)
+			return op;
 	return NULL;
 }
 
@@ -78,10 +77,9 @@ static struct o2ib_op *most_urgent_op(struct o2ib_conn *conn)
 	struct o2ib_op *urgent = NULL, *op;
 	int step;
 
-	for (step = 0; step < O2IB_STEP_UPCALL; step++)
-		list_for_each_entry(op, &conn->ops[step], entry)
-			if (!urgent || time_before(op->deadline, urgent->deadline))
-				urgent = op;
+	o2ib_for_each_unfinished(op, step, conn)
+		if (!urgent || time_before(op->deadline, urgent->deadline))
+			urgent = op;
 	return urgent;
 }
 

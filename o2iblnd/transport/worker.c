@@ -38,7 +38,7 @@ static void deliver(struct o2ib_conn *conn, struct o2ib_delivery *delivery)
 	struct o2ib_arrival arrival = {
 		.hdr = &hdr,
 		.peer = conn->remote.nid,
-		.direct = delivery->msg.type == O2IB_GET_REQ,
+		.direct = o2ib_is_get_request(delivery->msg.type),
 	};
 	enum o2ib_fate fate = o2ib_observe_arrival(conn, arrival.hdr);
 	int err;

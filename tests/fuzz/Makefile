@@ -6,8 +6,9 @@ DURATION ?= 300
 top := ../..
 
 # Each fuzzer is a file here, and is linked with the sources that it names.
-FUZZERS ?= wire handshake credits ping names control plan text import
+FUZZERS ?= wire pack handshake credits ping names control plan text import
 wire := o2iblnd/proto/wire o2iblnd/proto/reason tests/peer/message
+pack := o2iblnd/proto/extensions o2iblnd/proto/wire
 handshake := o2iblnd/proto/handshake o2iblnd/proto/wire o2iblnd/proto/reason
 credits := o2iblnd/proto/credits
 ping := o2iblnd/proto/ping

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Verdicts grant no more than both sides allow, and two of our nodes agree. */
+#include <stddef.h>
+
 #include "fuzz.h"
 #include "proto/handshake.h"
 
@@ -25,6 +27,7 @@ static struct o2ib_msg draw_handshake(struct input *input)
 	msg.limits.depth = draw(input, 2);
 	msg.limits.frags = draw(input, 2);
 	msg.limits.msg_size = draw(input, 2);
+	msg.limits.extensions = draw(input, 1);
 	return msg;
 }
 
@@ -41,6 +44,7 @@ static void check_agreement(const struct o2ib_msg *request,
 
 	assert(agreed->depth && agreed->depth <= passive->max_depth);
 	assert(agreed->frags && agreed->frags <= O2IB_MAX_FRAGS);
+	assert(!(agreed->extensions & ~passive->extensions));
 	assert(passive->allow_nid_mismatch ||
 	       o2ib_nid_addr(request->src.nid) == passive->src_addr);
 	assert(!passive->require_privileged_port || passive->src_port < 1024);
@@ -59,7 +63,8 @@ static void check_refusal(enum o2ib_reason reason, struct o2ib_msg *request,
 	o2ib_encode_reject(&reject, bytes);
 	assert(o2ib_decode_reject(bytes, sizeof(bytes), &again));
 	assert(again.code == reject.code && again.stamp == passive->self.stamp);
-	assert(!memcmp(&again.limits, &reject.limits, sizeof(again.limits)));
+	assert(!memcmp(&again.limits, &reject.limits,
+		       offsetof(struct o2ib_limits, extensions)));
 
 	assert(o2ib_judge_reject(CONSUMER_DEFINED, bytes, sizeof(bytes),
 				 &request->limits, &retry) != O2IB_OK);
@@ -78,6 +83,7 @@ static void fuzz_request(struct input *input)
 		.allow_nid_mismatch = flags & 4,
 		.src_addr = flags >> 4 & 3,
 		.src_port = draw(input, 2),
+		.extensions = flags >> 5,
 	};
 	struct o2ib_limits agreed;
 	enum o2ib_reason reason;
@@ -104,6 +110,7 @@ static void fuzz_accept(struct input *input)
 		assert(to_us && msg.src.nid == peer.nid && msg.src.stamp);
 		assert(msg.limits.depth && msg.limits.depth <= offer.depth);
 		assert(msg.limits.frags && msg.limits.frags <= offer.frags);
+		assert(!msg.limits.extensions);
 	}
 	if (!o2ib_judge_message(&msg, &self, &peer))
 		assert(to_us && !memcmp(&msg.src, &peer, sizeof(peer)) &&

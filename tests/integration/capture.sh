@@ -43,7 +43,9 @@ all_types_appear() {
 	decoded 0xd7		# GET_DONE
 }
 
-both load
+# tshark knows stock's protocol, which is what one end without extensions gets.
+on a load
+on b load pack_messages=0 large_messages=0 remote_invalidate=0
 capture_start "$pcap"
 on a "o2ibctl ping $B
 	o2ibctl bench put $B --size 100,8K --count 12
@@ -56,3 +58,12 @@ packets "$pcap" lnet lnet.ib.type lnet.msg_type | sort -u >"$T/types"
 check "tshark decodes each type of message as LNET" all_types_appear
 check "and no type that the protocol lacks" fails grep -vE '^0x(c[01]|d[0-7])' "$T/types"
 check "no kernel address is on the wire" no_kernel_address
+
+on b 'o2ibctl set_param pack_messages=1 large_messages=1 remote_invalidate=1'
+capture_start "$pcap"
+on a "o2ibctl bench put $B --size 101,4K,8K --count 12
+	o2ibctl bench get $B --size 4K,8K --count 12
+	exceeds 'nets/*/stats/packed' 0"
+settled
+capture_stop 0
+check "nor is one with the extensions" no_kernel_address

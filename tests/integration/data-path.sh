@@ -8,7 +8,7 @@
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
-sizes=0,1,3976,3977,4096,65537,1M
+sizes=0,1,3976,3977,4096,4489,65537,1M
 both load
 check "a ping lists the peer's NID" json ".nids | index(\"$B\")" on a o2ibctl ping "$B" --json
 
@@ -24,4 +24,12 @@ for op in put get; do
 done
 check "get without the promise of a full reply" \
 	bench b get --size 1,65537 --no-full-reply --count 2
+check "both ends used every extension" both "reads 'conns/*/extensions' 'pack large invalidate'"
 check "nothing is left" settled
+
+on b 'o2ibctl set_param pack_messages=0 large_messages=0 remote_invalidate=0'
+for op in put get; do
+	check "$op: with no extension, as towards stock" \
+		bench a $op --size 3976,3977,65537 --offset 4095 --count 2
+done
+check "one end's switches decide" both "reads 'conns/*/extensions' none"

@@ -421,7 +421,7 @@ static void depth_follows_memory(struct kunit *test)
 {
 	struct o2ib_reject reject;
 
-	fake.max_qp_size = 700;
+	fake.max_qp_size = 400;
 	rig_start(test, 128, 128);
 	rig_check_traffic(test);
 	KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->limits.depth, 32);

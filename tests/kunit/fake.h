@@ -39,6 +39,8 @@ struct fake {
 	bool paused;		/* see fake_resume() */
 	bool hold_writes;	/* the dialler's queue stops at an RDMA write */
 	bool hold_destroy;	/* see fake_release_destroy() */
+	bool hold_qp_destroy;	/* likewise */
+	bool misreport_invalidation;
 	bool merge_segments;	/* as an IOMMU does */
 	bool short_mappings;
 	u32 max_inline;
@@ -55,6 +57,7 @@ struct fake {
 	const char *first_violation;
 	unsigned int blocked_connects;
 	unsigned int inline_sends;
+	unsigned int local_invalidations;
 	unsigned int longest_chain;
 };
 
@@ -69,6 +72,7 @@ int fake_may_fail(void);
 /* For tests. */
 void fake_resume(void);
 void fake_release_destroy(void);
+void fake_await_release(const bool *hold);
 void fake_settle(void);
 int fake_event(struct fake_id *id, enum rdma_cm_event_type type, int status,
 	       const void *data, u8 length);
@@ -127,7 +131,7 @@ void fake_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count,
 		   enum dma_data_direction direction);
 void *fake_dma_access(u64 dma, u32 length, enum dma_data_direction direction);
 void fake_register(struct ib_mr *mr, u32 key);
-void fake_invalidate(u32 key);
+void fake_invalidate(u32 key, bool remotely);
 bool fake_remote_write(struct ib_pd *pd, u32 key, u64 addr, const void *bytes,
 		       u32 length);
 

@@ -197,14 +197,21 @@ struct rdma_cm_id *fake_create_id(struct net *net, rdma_cm_event_handler handler
 void fake_release_destroy(void)
 {
 	WRITE_ONCE(fake.hold_destroy, false);
+	WRITE_ONCE(fake.hold_qp_destroy, false);
 	wake_up_all(&destroy_gate);
+}
+
+void fake_await_release(const bool *hold)
+{
+	wait_event(destroy_gate, !READ_ONCE(*hold));
 }
 
 void fake_destroy_id(struct rdma_cm_id *cm_id)
 {
 	struct fake_id *id = to_id(cm_id);
 
-	wait_event(destroy_gate, id->listening || !READ_ONCE(fake.hold_destroy));
+	if (!id->listening)
+		fake_await_release(&fake.hold_destroy);
 	guard(mutex)(&id->handler_lock);
 	if (id->destroyed || cm_id->qp)
 		fake_violation("id destroyed twice, or before its QP");

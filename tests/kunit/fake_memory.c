@@ -21,6 +21,7 @@ struct mapping {
 struct fake_mr {
 	struct ib_mr mr;
 	bool valid;
+	bool killed_by_peer;
 	u32 key;
 	u32 max_pages;
 	u32 nr_pages;
@@ -310,12 +311,17 @@ static struct fake_mr *valid_mr(u32 key)
 	return mr && mr->valid && mr->key == key ? mr : NULL;
 }
 
-void fake_invalidate(u32 key)
+void fake_invalidate(u32 key, bool remotely)
 {
+	struct fake_mr *mr = xa_load(&regions, key >> 8);
+
+	fake.local_invalidations += !remotely;
 	if (valid_mr(key))
-		set_valid(valid_mr(key), false);
-	else
+		set_valid(mr, false);
+	else if (!mr || mr->key != key || remotely || !mr->killed_by_peer)
 		fake_violation("invalidated a key that is not valid");
+	if (mr)
+		mr->killed_by_peer = remotely;
 }
 
 bool fake_remote_write(struct ib_pd *pd, u32 key, u64 addr, const void *bytes,

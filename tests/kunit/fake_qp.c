@@ -79,8 +79,9 @@ static void complete_send(struct fake_qp *qp, struct fake_wr *wr,
 	qp->failed |= status;
 }
 
-static enum ib_wc_status take_send(struct fake_qp *to, const void *bytes,
-				   u32 length)
+static enum ib_wc_status take_send(struct fake_qp *to,
+				   const struct ib_send_wr *send,
+				   const void *bytes, u32 length)
 {
 	struct fake_wr *receive = first_wr(&to->receives);
 	void *sink;
@@ -92,6 +93,14 @@ static enum ib_wc_status take_send(struct fake_qp *to, const void *bytes,
 	sink = fake_dma_access(receive->sges[0].addr, length, DMA_FROM_DEVICE);
 	if (sink)
 		memcpy(sink, bytes, length);
+	if (length > receive->sges[0].length)
+		fake_violation("a send was longer than its receive");
+	if (send->opcode == IB_WR_SEND_WITH_INV) {
+		fake_invalidate(send->ex.invalidate_rkey, true);
+		receive->wc.wc_flags = IB_WC_WITH_INVALIDATE;
+		receive->wc.ex.invalidate_rkey = send->ex.invalidate_rkey +
+						 fake.misreport_invalidation;
+	}
 	receive->wc.byte_len = length;
 	complete_wr(to, receive, IB_WC_SUCCESS);
 	return IB_WC_SUCCESS;
@@ -115,8 +124,8 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 
 		if (!from || !length)
 			return IB_WC_LOC_PROT_ERR;
-		if (wr->send.opcode == IB_WR_SEND)
-			return take_send(to, from, length);
+		if (wr->send.opcode != IB_WR_RDMA_WRITE)
+			return take_send(to, &wr->send, from, length);
 		if (!fake_remote_write(to->qp.pd, wr->rdma.rkey, addr, from, length))
 			return IB_WC_REM_ACCESS_ERR;
 	}
@@ -128,7 +137,7 @@ static enum ib_wc_status execute(struct fake_qp *qp, struct fake_wr *wr)
 	if (wr->send.opcode == IB_WR_REG_MR)
 		fake_register(wr->reg.mr, wr->reg.key);
 	else if (wr->send.opcode == IB_WR_LOCAL_INV)
-		fake_invalidate(wr->send.ex.invalidate_rkey);
+		fake_invalidate(wr->send.ex.invalidate_rkey, false);
 	else
 		return transmit(qp, wr);
 	return IB_WC_SUCCESS;
@@ -370,6 +379,7 @@ void fake_destroy_qp(struct rdma_cm_id *id)
 {
 	struct fake_qp *qp = to_qp(id->qp);
 
+	fake_await_release(&fake.hold_qp_destroy);
 	guard(mutex)(&fake_lock);
 	if (qp->other_end)
 		qp->other_end->other_end = NULL;

@@ -44,10 +44,13 @@ static void expect_request(struct kunit *test, const struct o2ib_msg *msg,
 static void requests(struct kunit *test)
 {
 	const u8 fatal = O2IB_REJECT_FATAL;
-	struct o2ib_limits agreed;
+	struct o2ib_limits agreed = {};
 
 	EXPECT_REQUEST(msg.dst.stamp = 0, O2IB_OK, 0);
-	KUNIT_EXPECT_MEMEQ(test, &agreed, &offered, sizeof(agreed));
+	KUNIT_EXPECT_MEMEQ(test, &agreed, &offered,
+			   offsetofend(struct o2ib_limits, extensions));
+	EXPECT_REQUEST((msg.limits.extensions = 0xfe, here.extensions = 3), O2IB_OK, 0);
+	KUNIT_EXPECT_EQ(test, agreed.extensions, 2);
 	EXPECT_REQUEST(msg.limits.frags = 1000, O2IB_OK, 0);
 	KUNIT_EXPECT_EQ(test, agreed.frags, 257);
 	EXPECT_REQUEST((here.max_depth = 8, here.iwarp = true), O2IB_OK, 0);
@@ -104,6 +107,7 @@ static void acceptances(struct kunit *test)
 	EXPECT_ACCEPT(msg.limits.depth++, O2IB_BAD_LIMITS);
 	EXPECT_ACCEPT(msg.limits.depth = 0, O2IB_BAD_LIMITS);
 	EXPECT_ACCEPT(msg.limits.frags++, O2IB_BAD_LIMITS);
+	EXPECT_ACCEPT(msg.limits.extensions = 1, O2IB_BAD_LIMITS);
 }
 
 static void messages(struct kunit *test)

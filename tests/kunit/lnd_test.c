@@ -134,6 +134,20 @@ static void deadlines_name_what_was_awaited(struct kunit *test)
 	expect_late(test, trip, sent, O2IB_NO_ADDRESS);
 }
 
+static void messages_fail_before_a_slow_destroy(struct kunit *test)
+{
+	struct trip *trip = rig_trip(test, DISCARD, NULL);
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	fake.paused = true;
+	fake.hold_qp_destroy = true;
+	rig_send(test, rig.a, NID_B, O2IB_HDR_GET, area_new(test, PAGES, 0, 8192), trip);
+	o2ib_disconnect(rig.a, NID_B);
+	EXPECT_OUTCOME(test, trip->reply, O2IB_OPERATOR, 0);
+	KUNIT_EXPECT_EQ(test, trip->reply.valid_keys, 0);
+}
+
 static void a_late_message_spares_a_young_connection(struct kunit *test)
 {
 	struct trip *late = rig_trip(test, DISCARD, NULL), *parked[8];
@@ -356,6 +370,7 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(a_blocked_upcall_holds_up_only_deliveries),
 	KUNIT_CASE_SLOW(a_refused_delivery_closes_the_connection),
 	KUNIT_CASE_SLOW(deadlines_name_what_was_awaited),
+	KUNIT_CASE_SLOW(messages_fail_before_a_slow_destroy),
 	KUNIT_CASE_SLOW(a_late_message_spares_a_young_connection),
 	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
 	KUNIT_CASE_SLOW(abort_closes_only_for_exposed_pages),

@@ -1,62 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The data path, on a device that enforces the rules of real hardware. */
-#include "rig.h"
-
-struct shape {
-	enum layout layout;
-	u32 offset;
-	u32 length;
-};
-
-/* Moves one message from A's @ours to B's @theirs or, for a GET, back. */
-static void transfer(struct kunit *test, enum o2ib_hdr_type type,
-		     struct shape ours, struct shape theirs)
-{
-	struct area *here = area_new(test, ours.layout, ours.offset, ours.length);
-	struct area *there = area_new(test, theirs.layout, theirs.offset,
-				      theirs.length);
-	struct trip *trip = rig_trip(test, TAKE, there);
-	u32 length = min(ours.length, theirs.length);
-	bool get = type == O2IB_HDR_GET;
-
-	area_fill(get ? there : here, 7);
-	rig_send(test, rig.a, NID_B, type, here, trip);
-	EXPECT_OUTCOME(test, trip->received, O2IB_OK, length);
-	if (get) {
-		EXPECT_OUTCOME(test, trip->reply, O2IB_OK, length);
-		EXPECT_OUTCOME(test, trip->sent, O2IB_OK, 0);
-	} else {
-		EXPECT_OUTCOME(test, trip->sent, O2IB_OK,
-			       ours.length > O2IB_MAX_IMMEDIATE ? length : ours.length);
-	}
-	KUNIT_EXPECT_EQ(test, get ? trip->reply.valid_keys :
-				    trip->received.valid_keys, 0);
-	KUNIT_EXPECT_TRUE_MSG(test, area_holds(get ? here : there, 7, length),
-			      "type %d: %u at %u in layout %d, %u at %u in layout %d",
-			      type, ours.length, ours.offset, ours.layout,
-			      theirs.length, theirs.offset, theirs.layout);
-	area_free(test, here);
-	area_free(test, there);
-}
-
-static void both_ways(struct kunit *test, struct shape ours, struct shape theirs)
-{
-	transfer(test, O2IB_HDR_PUT, ours, theirs);
-	if (ours.length > O2IB_MAX_IMMEDIATE)
-		transfer(test, O2IB_HDR_GET, ours, theirs);
-}
-
-static void all_layouts(struct kunit *test, u32 length)
-{
-	static const u32 offsets[] = { 0, 1, 4095 };
-	int ours, theirs;
-
-	for (ours = 0; ours < LAYOUTS; ours++)
-		for (theirs = 0; theirs < LAYOUTS; theirs++)
-			both_ways(test,
-				  (struct shape){ ours, offsets[theirs], length },
-				  (struct shape){ theirs, offsets[ours], length });
-}
+#include "traffic.h"
 
 static void full_size(struct kunit *test, enum layout layout, u32 offset)
 {
@@ -128,51 +72,11 @@ static void no_match(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, area_holds(pages, 0, 0));
 }
 
-#define FLOOD	48
-
-static struct trip *trips[FLOOD];
-static struct area *flooded[FLOOD];	/* the senders' pages */
-
-static void flood(struct kunit *test, u32 bulk)
-{
-	int i;
-
-	for (i = 0; i < FLOOD; i++) {
-		u32 length = i % 3 ? bulk : 300;
-		bool get = i % 3 == 2;
-
-		flooded[i] = area_new(test, GAPS, i, length);
-		trips[i] = rig_trip(test, TAKE, area_new(test, PAGES, i, length));
-		area_fill(get ? trips[i]->pages : flooded[i], i);
-		rig_send(test, i % 2 ? rig.a : rig.b, i % 2 ? NID_B : NID_A,
-			 get ? O2IB_HDR_GET : O2IB_HDR_PUT, flooded[i], trips[i]);
-	}
-}
-
-static void saturate(struct kunit *test)
-{
-	int i;
-
-	fake.paused = true;
-	flood(test, 40000);
-	fake_resume();
-	for (i = 0; i < FLOOD; i++) {
-		u32 length = iov_iter_count(&flooded[i]->iter);
-		bool get = i % 3 == 2;
-
-		EXPECT_OUTCOME(test, trips[i]->received, O2IB_OK, length);
-		EXPECT_OUTCOME(test, *(get ? &trips[i]->reply : &trips[i]->sent),
-			       O2IB_OK, length);
-		KUNIT_EXPECT_TRUE(test, area_holds(get ? flooded[i] : trips[i]->pages,
-						   i, length));
-	}
-}
-
 static void both_directions_saturated(struct kunit *test)
 {
 	rig_start(test, 128, 8);
 	rig_check_traffic(test);
-	saturate(test);
+	saturate(test, 40000);
 	KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->limits.depth, 8);
 	KUNIT_EXPECT_GT(test, o2ib_ni_stat(rig.a, O2IB_STAT_CREDIT_STALLS), 0);
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 2);
@@ -190,7 +94,7 @@ static void small_device(struct kunit *test)
 	full_size(test, PAGES, 1);
 	KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->limits.depth, 3);
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.b, O2IB_STAT_BOUNCES), 1);
-	saturate(test);
+	saturate(test, 40000);
 }
 
 static void inline_is_used_only_if_granted(struct kunit *test)
@@ -206,7 +110,7 @@ static void iwarp(struct kunit *test)
 	fake.iwarp = true;
 	rig_start(test, 32, 8);
 	all_layouts(test, 3976);
-	saturate(test);
+	saturate(test, 40000);
 	KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->limits.depth, 8);
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
 }
@@ -216,7 +120,7 @@ static void await_all(struct kunit *test)
 	int i;
 
 	for (i = 0; i < FLOOD; i++)
-		KUNIT_ASSERT_TRUE(test, finished(trips[i]->sent));
+		KUNIT_ASSERT_TRUE(test, finished(flood_trips[i]->sent));
 	KUNIT_ASSERT_TRUE(test, rig_no_conns());
 }
 
@@ -235,7 +139,7 @@ static void error_with_a_full_window(struct kunit *test)
 	fake_fail_qp(rig_conn(rig.a)->qp, IB_WC_RETRY_EXC_ERR);
 	await_all(test);
 	/* One of A's bulk PUTs. B's sends may meet the same error, or a disconnect. */
-	EXPECT_OUTCOME(test, trips[1]->sent, O2IB_SEND_TIMEOUT, 0);
+	EXPECT_OUTCOME(test, flood_trips[1]->sent, O2IB_SEND_TIMEOUT, 0);
 	fake.hold_writes = false;
 	rig_check_traffic(test);
 }

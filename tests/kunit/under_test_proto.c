@@ -2,6 +2,7 @@
 #include "under_test.h"
 
 #include "proto/credits.c"
+#include "proto/extensions.c"
 #include "proto/handshake.c"
 #include "proto/names.c"
 #include "proto/ping.c"

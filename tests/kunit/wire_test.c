@@ -223,6 +223,8 @@ static void each_bad_field_is_named(struct kunit *test)
 		{ "GET_REQ", 72, 4, O2IB_HDR_PUT, O2IB_BAD_HEADER },
 		{ "GET_REQ", 76, 4, 1, O2IB_BAD_HEADER },
 		{ "GET_REQ", 112, 4, 8193, O2IB_BAD_DESCRIPTOR },
+		{ "GET_REQ", 6, 1, O2IB_GET_SHORT, O2IB_BAD_HEADER },
+		{ "GET_DONE", 6, 1, O2IB_GET_DATA, O2IB_BAD_LENGTH },
 		{ "GET_REQ", 132, 4, 0, O2IB_BAD_DESCRIPTOR },
 		{ "PUT_ACK", 68, 4, 2, O2IB_BAD_LENGTH },
 		{ "PUT_ACK", 68, 4, 258, O2IB_BAD_DESCRIPTOR },

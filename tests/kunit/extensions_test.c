@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The protocol's extensions. The other suites run with none. */
+#include "traffic.h"
+
+#define ALL	(O2IB_EXT_PACK | O2IB_EXT_LARGE | O2IB_EXT_INVALIDATE)
+
+static const struct shape one_page = { PAGES, 0, 4096 };
+static const struct shape two_pages = { PAGES, 0, 8192 };
+
+static void enable(u8 extensions)
+{
+	o2ib_params.pack_messages = !!(extensions & O2IB_EXT_PACK);
+	o2ib_params.large_messages = !!(extensions & O2IB_EXT_LARGE);
+	o2ib_params.remote_invalidate = !!(extensions & O2IB_EXT_INVALIDATE);
+}
+
+static void await_quiet(struct kunit *test)
+{
+	const struct o2ib_sq *a = &rig_conn(rig.a)->sq, *b = &rig_conn(rig.b)->sq;
+
+	KUNIT_ASSERT_TRUE(test, eventually(a->done == a->next && b->done == b->next));
+}
+
+static void connect_with(struct kunit *test, u8 extensions)
+{
+	enable(extensions);
+	rig_start(test, 8, 8);
+	transfer(test, O2IB_HDR_PUT, (struct shape){}, (struct shape){});
+	await_quiet(test);
+	KUNIT_ASSERT_EQ(test, rig_conn(rig.a)->limits.extensions, extensions);
+	KUNIT_ASSERT_EQ(test, rig_conn(rig.b)->limits.extensions, extensions);
+}
+
+static void every_combination(struct kunit *test)
+{
+	u8 extensions;
+
+	o2ib_params.cksum = 1;
+	rig_start(test, 8, 8);
+	for (extensions = 1; extensions <= ALL; extensions++) {
+		enable(extensions);
+		saturate(test, extensions & O2IB_EXT_LARGE && extensions != ALL ?
+			       4096 : 9000);
+		KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->limits.extensions, extensions);
+		o2ib_disconnect(rig.a, NID_B);
+		KUNIT_ASSERT_TRUE(test, rig_no_conns());
+	}
+}
+
+static void a_page_needs_no_key(struct kunit *test)
+{
+	static const u32 sizes[] = { 3977, 4096, 4488 };
+	int i;
+
+	connect_with(test, ALL);
+	for (i = 0; i < ARRAY_SIZE(sizes); i++)
+		all_layouts(test, sizes[i]);
+	both_ways(test, one_page, (struct shape){ GAPS, 1, 100 });
+	both_ways(test, one_page, (struct shape){});
+	KUNIT_EXPECT_EQ(test, atomic_read(&o2ib_objects.mrs), 0);
+
+	all_layouts(test, 4489);
+	KUNIT_EXPECT_EQ(test, atomic_read(&o2ib_objects.mrs), 2);
+}
+
+static void names(struct kunit *test)
+{
+	KUNIT_EXPECT_STREQ(test, o2ib_extension_names(0), "none");
+	KUNIT_EXPECT_STREQ(test, o2ib_extension_names(O2IB_EXT_LARGE), "large");
+	KUNIT_EXPECT_STREQ(test, o2ib_extension_names(ALL & ~O2IB_EXT_LARGE),
+			   "pack invalidate");
+}
+
+static void a_short_get_can_miss(struct kunit *test)
+{
+	struct area *pages = area_new(test, PAGES, 0, 4096);
+	struct trip *get = rig_trip(test, DISCARD, NULL);
+
+	connect_with(test, ALL);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_GET, pages, get);
+	EXPECT_OUTCOME(test, get->reply, O2IB_NO_MATCH, 0);
+	KUNIT_EXPECT_TRUE(test, area_holds(pages, 0, 0));
+}
+
+static void only_a_busy_device_delays_a_message(struct kunit *test)
+{
+	struct trip *trips[8];
+	u64 posts;
+	int i;
+
+	connect_with(test, O2IB_EXT_PACK);
+	posts = o2ib_ni_stat(rig.a, O2IB_STAT_POSTS);
+	fake.paused = true;
+	for (i = 0; i < ARRAY_SIZE(trips); i++) {
+		trips[i] = rig_trip(test, DISCARD, NULL);
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trips[i]);
+		KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_POSTS) - posts,
+				min(i + 1, 2));
+	}
+	fake_resume();
+	for (i = 0; i < ARRAY_SIZE(trips); i++) {
+		KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trips[i]->order)));
+		KUNIT_EXPECT_EQ(test, trips[i]->order, trips[0]->order + i);
+	}
+	/* The credit of the very first message may not be back. */
+	KUNIT_EXPECT_GE(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), 4);
+}
+
+/* The fake device would see a buffer posted twice, or a send that finds none. */
+static void a_parked_message_keeps_its_bytes(struct kunit *test)
+{
+	struct trip *trips[6];
+	int i;
+
+	connect_with(test, ALL);
+	fake.paused = true;
+	for (i = 0; i < ARRAY_SIZE(trips); i++) {
+		struct area *source = area_new(test, PAGES, 0, 100 + i);
+
+		area_fill(source, i);
+		trips[i] = rig_trip(test, i % 2 ? PARK : TAKE,
+				    area_new(test, PAGES, 0, 100 + i));
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, source, trips[i]);
+	}
+	fake_resume();
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trips[5]->parked)));
+	KUNIT_EXPECT_PTR_EQ(test, trips[3]->parked->buffer, trips[5]->parked->buffer);
+
+	for (i = 5; i > 0; i -= 2) {
+		saturate(test, 200);
+		KUNIT_EXPECT_EQ(test, o2ib_receive(trips[i]->parked,
+						   &trips[i]->pages->iter,
+						   &trips[i]->received), 0);
+		EXPECT_OUTCOME(test, trips[i]->received, O2IB_OK, 100 + i);
+		KUNIT_EXPECT_TRUE(test, area_holds(trips[i]->pages, i, 100 + i));
+	}
+}
+
+/* transfer() checks that no key is valid when the sink's pages go back. */
+static void the_done_kills_the_key(struct kunit *test)
+{
+	connect_with(test, O2IB_EXT_INVALIDATE);
+	both_ways(test, two_pages, two_pages);
+	both_ways(test, two_pages, (struct shape){ GAPS, 1, 100 });
+	KUNIT_EXPECT_EQ(test, fake.local_invalidations, 0);
+
+	/* An empty reply follows no write, and leaves the key to its owner. */
+	transfer(test, O2IB_HDR_GET, two_pages, (struct shape){});
+	KUNIT_EXPECT_EQ(test, fake.local_invalidations, 1);
+}
+
+static void expect_refused(struct kunit *test, enum o2ib_hdr_type type,
+			   struct shape shape, enum o2ib_reason reason)
+{
+	struct area *pages = area_new(test, shape.layout, 0, shape.length);
+	struct trip *trip = rig_trip(test, TAKE,
+				     area_new(test, shape.layout, 0, shape.length));
+
+	rig_send(test, rig.a, NID_B, type, pages, trip);
+	KUNIT_ASSERT_TRUE(test, rig_no_conns());
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[reason]), 1);
+}
+
+static void the_wrong_key_is_refused(struct kunit *test)
+{
+	connect_with(test, ALL);
+	fake.misreport_invalidation = true;
+	expect_refused(test, O2IB_HDR_PUT, two_pages, O2IB_BAD_INVALIDATION);
+}
+
+/* A acts as if all had been agreed. */
+static void overstep(struct kunit *test)
+{
+	transfer(test, O2IB_HDR_PUT, (struct shape){}, (struct shape){});
+	WRITE_ONCE(rig_conn(rig.a)->limits.extensions, ALL);
+}
+
+static void what_was_not_agreed_is_refused(struct kunit *test)
+{
+	rig_start(test, 8, 8);
+	overstep(test);
+	expect_refused(test, O2IB_HDR_PUT, one_page, O2IB_BAD_LENGTH);
+	overstep(test);
+	expect_refused(test, O2IB_HDR_GET, one_page, O2IB_BAD_TYPE);
+	overstep(test);
+	expect_refused(test, O2IB_HDR_PUT, two_pages, O2IB_BAD_INVALIDATION);
+}
+
+static void on_iwarp_and_a_small_device(struct kunit *test)
+{
+	fake.iwarp = true;
+	fake.device.attrs.max_qp_wr = 10;
+	fake.device.attrs.max_send_sge = 1;
+	connect_with(test, ALL);
+	saturate(test, 4096);
+	saturate(test, 40000);
+}
+
+static struct kunit_case extension_cases[] = {
+	KUNIT_CASE(names),
+	KUNIT_CASE_SLOW(every_combination),
+	KUNIT_CASE_SLOW(a_page_needs_no_key),
+	KUNIT_CASE_SLOW(a_short_get_can_miss),
+	KUNIT_CASE_SLOW(only_a_busy_device_delays_a_message),
+	KUNIT_CASE_SLOW(a_parked_message_keeps_its_bytes),
+	KUNIT_CASE_SLOW(the_done_kills_the_key),
+	KUNIT_CASE_SLOW(the_wrong_key_is_refused),
+	KUNIT_CASE_SLOW(what_was_not_agreed_is_refused),
+	KUNIT_CASE_SLOW(on_iwarp_and_a_small_device),
+	{}
+};
+
+RIG_SUITE("o2iblnd_extensions", extension_cases);
