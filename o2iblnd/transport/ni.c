@@ -263,14 +263,21 @@ u64 o2ib_ni_stat(const struct o2ib_ni *ni, enum o2ib_stat stat)
 	return sum;
 }
 
+/* Hardened kernels check every copy by iterator as if it were a user's. */
+static struct kmem_cache *create_buffer_cache(void)
+{
+	return kmem_cache_create_usercopy(KBUILD_MODNAME "_buffer",
+					  O2IB_LARGE_MSG_SIZE,
+					  dma_get_cache_alignment(),
+					  SLAB_HWCACHE_ALIGN, 0,
+					  O2IB_LARGE_MSG_SIZE, NULL);
+}
+
 int o2ib_transport_init(void)
 {
 	int err = -ENOMEM;
 
-	o2ib_buffer_cache = kmem_cache_create(KBUILD_MODNAME "_buffer",
-					      O2IB_LARGE_MSG_SIZE,
-					      dma_get_cache_alignment(),
-					      SLAB_HWCACHE_ALIGN, NULL);
+	o2ib_buffer_cache = create_buffer_cache();
 	if (!o2ib_buffer_cache)
 		return err;
 	o2ib_data_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI |
