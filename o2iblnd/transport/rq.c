@@ -36,6 +36,11 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 		o2ib_qp_failed(conn, wc);
 		return;
 	}
+	/* A write with immediate data uses up a buffer, and leaves it stale. */
+	if (wc->opcode != IB_WC_RECV) {
+		o2ib_conn_close_locked(conn, O2IB_BAD_TYPE);
+		return;
+	}
 	/* Data proves that our CONNACK arrived, even if its echo was lost. */
 	if (conn->state == O2IB_ACCEPTING) {
 		rdma_notify(conn->id, IB_EVENT_COMM_EST);

@@ -171,17 +171,19 @@ static void add_done(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_msg msg = {
 		.type = op->kind == O2IB_OP_PUT_SOURCE ? O2IB_PUT_DONE :
-			op->short_get ? O2IB_GET_DATA : O2IB_GET_DONE,
+							 O2IB_GET_DONE,
 		.cookie = op->peer_cookie,
 		.status = op->reason ? O2IB_STATUS_FAILED : op->length,
 	};
 
-	if (op->short_get)
+	if (msg.status >= 0 && op->short_get) {
+		msg.type = O2IB_GET_DATA;
 		o2ib_sq_add_message(conn, &msg, &op->data);
-	else if (msg.status > 0 && o2ib_conn_has(conn, O2IB_EXT_INVALIDATE))
+	} else if (msg.status > 0 && o2ib_conn_has(conn, O2IB_EXT_INVALIDATE)) {
 		o2ib_sq_add_invalidating(conn, &msg, op->writer.rkey);
-	else
+	} else {
 		o2ib_sq_add_message(conn, &msg, NULL);
+	}
 }
 
 /* A transfer may be longer than the queue: it goes on as slots come free. */

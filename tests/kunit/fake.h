@@ -41,6 +41,7 @@ struct fake {
 	bool hold_destroy;	/* see fake_release_destroy() */
 	bool hold_qp_destroy;	/* likewise */
 	bool misreport_invalidation;
+	bool sends_arrive_as_writes;	/* with immediate data */
 	bool merge_segments;	/* as an IOMMU does */
 	bool short_mappings;
 	u32 max_inline;

@@ -101,6 +101,8 @@ static enum ib_wc_status take_send(struct fake_qp *to,
 		receive->wc.ex.invalidate_rkey = send->ex.invalidate_rkey +
 						 fake.misreport_invalidation;
 	}
+	receive->wc.opcode = fake.sends_arrive_as_writes ?
+			     IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
 	receive->wc.byte_len = length;
 	complete_wr(to, receive, IB_WC_SUCCESS);
 	return IB_WC_SUCCESS;

@@ -198,6 +198,19 @@ static void failed_mappings_leak_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
 }
 
+static void only_a_send_fills_a_buffer(struct kunit *test)
+{
+	struct trip *trip = rig_trip(test, DISCARD, NULL);
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	fake.sends_arrive_as_writes = true;
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
+	KUNIT_ASSERT_TRUE(test, rig_no_conns());
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[O2IB_BAD_TYPE]), 1);
+	KUNIT_EXPECT_EQ(test, trip->order, 0);
+}
+
 static void malformed_messages_are_refused(struct kunit *test)
 {
 	struct o2ib_message message = {
@@ -232,6 +245,7 @@ static struct kunit_case transfer_cases[] = {
 	KUNIT_CASE_SLOW(error_with_a_full_window),
 	KUNIT_CASE_SLOW(failed_post_at_each_position),
 	KUNIT_CASE_SLOW(failed_mappings_leak_nothing),
+	KUNIT_CASE_SLOW(only_a_send_fills_a_buffer),
 	KUNIT_CASE_SLOW(malformed_messages_are_refused),
 	{}
 };
