@@ -128,7 +128,7 @@ bool o2ib_qp_poll(struct o2ib_conn *conn)
 
 static int max_depth(const struct ib_device_attr *attrs)
 {
-	int buffers = min(attrs->max_qp_wr, attrs->max_cqe - MIN_SQ_DEPTH);
+	int buffers = min_t(int, attrs->max_qp_wr, attrs->max_cqe - MIN_SQ_DEPTH);
 
 	return (buffers - (int)o2ib_receive_buffers(0)) / 2;
 }
@@ -140,9 +140,8 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 	const struct ib_device_attr *attrs = &device->attrs;
 	int rq_depth = o2ib_receive_buffers(conn->limits.depth);
 	/* One short of a power of two, as providers add a slot and round up. */
-	int sq_depth = min3(min(conn->limits.depth * SQ_PER_CREDIT,
-				MAX_SQ_DEPTH) - 1,
-			    attrs->max_qp_wr, attrs->max_cqe - rq_depth);
+	int sq_depth = min3(conn->limits.depth * SQ_PER_CREDIT - 1, MAX_SQ_DEPTH - 1,
+			    min_t(int, attrs->max_qp_wr, attrs->max_cqe - rq_depth));
 	struct ib_cq_init_attr cq_attr = {
 		.cqe = sq_depth + rq_depth,
 		.comp_vector = (u32)conn->number % device->num_comp_vectors,
@@ -152,7 +151,7 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 		.qp_context = conn,
 		.cap.max_send_wr = sq_depth,
 		.cap.max_recv_wr = rq_depth,
-		.cap.max_send_sge = min(attrs->max_send_sge, O2IB_MAX_SGES),
+		.cap.max_send_sge = min_t(u32, attrs->max_send_sge, O2IB_MAX_SGES),
 		.cap.max_recv_sge = 1,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
