@@ -5,7 +5,15 @@ o2ib-objects = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(1:%=$(src)/%/*.c)))
 
 ccflags-y := -I$(src)/include -I$(src)/o2iblnd -include $(src)/config.h
 ccflags-y += -DO2IB_VERSION_STRING='"$(O2IB_VERSION)"' $(O2IB_CFLAGS)
+# In C89, which Linux used until 5.18, name().s is an array and not a pointer.
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
 GCOV_PROFILE := $(O2IB_GCOV)
+
+# Only these flags come before the kernel's own include path.
+NOSTDINC_FLAGS += $(O2IB_RDMA_INCLUDES)
+ccflags-y += $(O2IB_RDMA_CFLAGS)
+KBUILD_EXTRA_SYMBOLS += $(O2IB_RDMA_SYMVERS)
+CFLAGS_o2iblnd/main.o := -DO2IB_RDMA_STACK='"$(O2IB_RDMA_STACK)"'
 
 o2iblnd-y := $(call o2ib-objects,o2iblnd $(addprefix o2iblnd/,proto transport portals control))
 o2iblnd_selftest-y := $(call o2ib-objects,o2iblnd/selftest)

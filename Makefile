@@ -63,8 +63,8 @@ $(BUILD)/configure.args: FORCE
 	@mkdir -p $(@D)
 	@echo '$(configure_args)' | cmp -s - $@ || echo '$(configure_args)' >$@
 
-$(BUILD)/config.mk: configure autoconf/probe.sh autoconf/config.mk.in \
-		$(BUILD)/configure.args \
+$(BUILD)/config.mk: configure $(wildcard autoconf/*.sh) autoconf/config.mk.in \
+		$(BUILD)/configure.args $(wildcard /lib/modules/$(release)/modules.dep) \
 		$(wildcard $(KDIR)/Module.symvers $(LUSTRE:%=%/Module.symvers))
 	cd $(@D) && $(CURDIR)/configure $(configure_args)
 

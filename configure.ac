@@ -3,6 +3,7 @@ AC_PREREQ([2.69])
 AC_INIT([o2iblnd], m4_esyscmd_s([cat VERSION]))
 AC_CONFIG_SRCDIR([o2iblnd/compat.h])
 m4_include([autoconf/probe.m4])
+m4_include([autoconf/stack.m4])
 m4_sinclude([autoconf/lustre.m4])
 
 AC_ARG_WITH([kernel],
@@ -18,7 +19,11 @@ AS_IF([test ! -f "$KDIR/Makefile"],
 	[AC_MSG_ERROR([no kernel build directory at $KDIR: install the kernel's headers, or name one with --with-kernel=DIR])])
 KDIR=$(cd "$KDIR" && pwd)
 
+# What the Makefile must repeat when it runs configure in a build directory.
+CONFIGURE_ARGS=
+
 O2IB_PROBE_INIT
+O2IB_STACK
 O2IB_INCLUDE([kernel-*.m4])
 O2IB_PROBE_RUN
 
@@ -30,6 +35,7 @@ AS_IF([test "$with_lustre" != no], [
 	O2IB_PROBE_RUN
 ])
 
+AC_SUBST([CONFIGURE_ARGS])
 AC_SUBST([KDIR])
 AC_SUBST([LUSTRE])
 AC_SUBST([LUSTRE_CFLAGS])

@@ -4,7 +4,8 @@ m4_define([O2IB_LUSTRE], [
 AC_ARG_WITH([lustre-symvers],
 	[AS_HELP_STRING([--with-lustre-symvers=FILE],
 		[Lustre's Module.symvers, if it is not at the top of its directory])],
-	[LUSTRE_SYMVERS=$(realpath -m "$withval")],
+	[LUSTRE_SYMVERS=$(realpath -m "$withval")
+	 CONFIGURE_ARGS="$CONFIGURE_ARGS --with-lustre-symvers=$LUSTRE_SYMVERS"],
 	[LUSTRE_SYMVERS=$LUSTRE/Module.symvers])
 
 AS_IF([test ! -f "$LUSTRE/config.h"],

@@ -39,8 +39,9 @@ MODULE_LICENSE("GPL");]
 _O2IB_EOF
 cat >probes/$1/Kbuild <<_O2IB_EOF
 obj-m := probe.o
-ccflags-y := -Werror=implicit-function-declaration -Werror=incompatible-pointer-types -Werror=int-conversion $probe_cflags
-KBUILD_EXTRA_SYMBOLS := $probe_symvers
+NOSTDINC_FLAGS += $RDMA_INCLUDES
+ccflags-y := -Werror=implicit-function-declaration -Werror=incompatible-pointer-types -Werror=int-conversion $RDMA_CFLAGS $probe_cflags
+KBUILD_EXTRA_SYMBOLS := $RDMA_SYMVERS $probe_symvers
 _O2IB_EOF
 cat >probes/$1/absent <<'_O2IB_EOF'
 [$5]
@@ -84,6 +85,7 @@ cat >&AS_MESSAGE_FD <<_O2IB_EOF
 
 $PACKAGE_STRING
   kernel: $KDIR
+  RDMA:   $RDMA_STACK
   Lustre: ${LUSTRE:-none}
 $(cat probes/summary)
 

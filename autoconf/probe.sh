@@ -17,6 +17,12 @@ make -C "$kdir" M="$dir" ${CC:+"CC=$CC"} \
 	CONFIG_DEBUG_INFO_BTF_MODULES= modules >"$dir/log" 2>&1
 status=$?
 
+# With a vendor's RDMA stack, the symbols of the kernel's own do not count.
+if [ -s "$dir/../displaced" ] && [ -f "$dir/probe.ko" ]; then
+	nm -u "$dir/probe.ko" | grep -o -w -F -f "$dir/../displaced" |
+		sed 's/.*/ERROR: "&" [chosen RDMA stack] undefined!/' >>"$dir/log"
+fi
+
 # Some kernels only warn of a symbol that is not exported.
 error=$(grep -m 1 -E 'error:|ERROR:|undefined!' "$dir/log")
 absent=$(cat "$dir/absent")
