@@ -3,15 +3,15 @@
 # Put a guest kernel into the cache, installing nothing, and print its
 # directory. That holds "vmlinuz", "build" (a KDIR) and "root/lib/modules".
 #
-# usage: kernel.sh 6.1 | 6.12 | default | debug | <built kernel tree>
+# For another architecture there is only "build".
+#
+# usage: kernel.sh 5.10 | 6.1 | 6.12 | newest | default | debug | <built kernel tree>
+#        kernel.sh arm64 | ppc64el
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
-
-depends() {
-	apt-cache depends "$1" 2>/dev/null |
-		awk -v want="$2" '/Depends:/ && $2 ~ want { print $2; exit }'
-}
+# shellcheck source=scripts/lib/debian.sh
+. "$TOP/scripts/lib/debian.sh"
 
 # Package names carry an ABI number, so they are found by meta-package.
 headers_package() {
@@ -25,33 +25,12 @@ headers_package() {
 	return 1
 }
 
-unpack() {
-	local root=$1 deb
-	shift
-	mkdir -p "$root/debs"
-	(cd "$root/debs" && apt-get download "$@")
-	for deb in "$root"/debs/*.deb; do
-		dpkg-deb -x "$deb" "$root"
-	done
-	rm -r "$root/debs"
-}
-
-unpack_debian() {
-	local dir=$1 headers=$2 release=${2#linux-headers-} root=$1/root link
-
-	unpack "$root" "$headers" "linux-image-$release" \
-		"$(depends "$headers" '^linux-headers-.*-common')" \
-		"$(depends "$headers" '^linux-kbuild-')"
-	[ -d "$root/lib" ] || ln -s usr/lib "$root/lib"
-
-	# The packages expect to be installed: point their paths at the cache.
-	sed -i "s| /usr/src/| $root/usr/src/|g" "$root/usr/src/$headers/Makefile"
-	find "$root/usr/src" -type l -lname '/*' | while read -r link; do
-		ln -sfn "$root$(readlink "$link")" "$link"
-	done
-	depmod -b "$root" "$release"
-	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
-	ln -s "root/usr/src/$headers" "$dir/build"
+# unpack_kernel DIRECTORY HEADERS [TRIPLET]: with TRIPLET, also its compiler.
+unpack_kernel() {
+	unpack_headers "$1" "$2"
+	[[ $2 == *:* ]] || unpack_image "$1" "${2#linux-headers-}"
+	relocate_links "$1/root"
+	[ -z "${3-}" ] || unpack_compiler "$@"
 }
 
 adopt_tree() {
@@ -96,6 +75,27 @@ cached() {
 	echo "$dir"
 }
 
+unavailable() {
+	say "apt offers no Debian kernel $1 here"
+	exit 77
+}
+
+# debian_kernel HEADERS [TRIPLET]
+debian_kernel() {
+	local release=${1#linux-headers-}
+	release=${release%:*}
+	cached "$release" "Unpacking Debian's kernel $release into $CACHE" unpack_kernel "$@"
+}
+
+# from_suites ARCHITECTURE FLAVOUR TRIPLET SUITE...
+from_suites() {
+	local headers
+	use_suites "$1" "${@:4}" || unavailable "from ${*: -1}"
+	headers=$(depends "linux-headers-$2:$1" '^linux-headers-')
+	[ -n "$headers" ] || unavailable "for $1 in ${*: -1}"
+	debian_kernel "$headers" "$3"
+}
+
 unset MAKEFLAGS MAKELEVEL KDIR
 case ${1:?name a kernel} in
 debug)
@@ -109,13 +109,12 @@ debug)
 	cached "tree-$(digest "$image")" "Collecting the modules of $1" \
 		adopt_tree "$(realpath "$1")"
 	;;
+5.10) from_suites amd64 amd64 x86_64-linux-gnu bullseye ;;
+newest) from_suites amd64 amd64 x86_64-linux-gnu trixie trixie-backports ;;
+arm64) from_suites arm64 arm64 aarch64-linux-gnu trixie ;;
+ppc64el) from_suites ppc64el powerpc64le powerpc64le-linux-gnu trixie ;;
 *)
-	if ! headers=$(headers_package "$1"); then
-		say "apt offers no Debian kernel $1 here"
-		exit 77
-	fi
-	cached "${headers#linux-headers-}" \
-		"Unpacking Debian's kernel ${headers#linux-headers-} into $CACHE" \
-		unpack_debian "$headers"
+	headers=$(headers_package "$1") || unavailable "$1"
+	debian_kernel "$headers"
 	;;
 esac
