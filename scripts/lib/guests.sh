@@ -196,8 +196,21 @@ monitor() {
 	(cd "$LAB/$node" && echo "$*" | socat -t 10 - UNIX-CONNECT:monitor)
 }
 
-pause() { monitor "$1" stop >/dev/null; }
-resume() { monitor "$1" cont >/dev/null; }
+# QEMU stops reading the cables of a guest that takes no frames, which holds up
+# the sender's transmit queue or all of its QEMU. A wire would lose them. These
+# print the monitor's commands to start and stop doing that.
+lose_frames() {
+	local n
+	for n in 0 1 2; do
+		echo "chardev-add null,id=void$n"
+		echo "object_add filter-redirector,id=lose$n,netdev=net$n,queue=tx,outdev=void$n"
+	done
+}
+
+pass_frames() { printf '%s\n' 'object_del lose'{0,1,2} 'chardev-remove void'{0,1,2}; }
+
+pause() { monitor "$1" "$(lose_frames && echo stop)" >/dev/null; }
+resume() { monitor "$1" "$(echo cont && pass_frames)" >/dev/null; }
 
 # carrier NODE INTERFACE on|off
 carrier() { monitor "$1" set_link "$2" "$3" >/dev/null; }
@@ -206,11 +219,12 @@ carrier() { monitor "$1" set_link "$2" "$3" >/dev/null; }
 # comes back with its RDMA devices and none of our modules.
 reset() {
 	local waiter
-	monitor "$1" system_reset >/dev/null
+	monitor "$1" "$(lose_frames && echo system_reset)" >/dev/null
 	for waiter in "$LAB/$1"/[0-9]*.done; do
 		[ ! -p "$waiter" ] || echo 125 1<>"$waiter"
 	done
-	guests_wait "$1" && node_run "$1" 60 "fabric_up ${PROVIDER:-rxe}"
+	guests_wait "$1" && node_run "$1" 60 "fabric_up ${PROVIDER:-rxe}" &&
+		resume "$1"
 }
 
 # capture_start FILE [RAIL]: record what passes in both directions.
@@ -223,6 +237,6 @@ capture_stop() { monitor a "object_del capture${1:-0}" >/dev/null; }
 # guest_release NODE: undo what was done to it from outside, and end its commands.
 guest_release() {
 	monitor "$1" "$(printf '%s\n' cont 'set_link eth'{0,1}' on' \
-		'object_del capture'{0,1})" >/dev/null
+		'object_del capture'{0,1} && pass_frames)" >/dev/null
 	tell_agent "$1" killall
 }
