@@ -3,7 +3,10 @@
 # Run tests on the debug kernel under gcov, and report the module's coverage.
 # A line counts if it ran in o2iblnd.ko or in the KUnit module's copy of it.
 #
-# usage: coverage.sh [TEST...]
+# usage: coverage.sh [-g] [TEST...]
+#
+# -g is for the guests of "VARIANT=gcov GCOV=y scripts/guests.sh up debug", and
+# reports all that has run in them since they booted.
 set -euo pipefail
 # shellcheck source=scripts/lib/lab.sh
 . "$(dirname "$0")/lib/lab.sh"
@@ -59,7 +62,9 @@ rm -rf "$out"
 mkdir -p "$out"
 : >"$out/missed"
 if ((!$#)); then
-	mapfile -t tests < <(grep -L '^# kernels:.*lustre' "$TOP"/tests/integration/*.sh)
+	# The rest need another kernel, or weigh memory, which KASAN holds back.
+	mapfile -t tests < <(grep -LE '^# kernels:(.*lustre| 6\.1$)|/proc/meminfo' \
+		"$TOP"/tests/integration/*.sh)
 	set -- "${tests[@]}"
 fi
 status=0
