@@ -75,15 +75,24 @@ drop_arriving() {
 	EOF
 }
 
+CM_PACKET='match ip dport 4791 0xffff match u8 0x64 0xff at 28'
+
 # drop_cm ATTRIBUTE: lose one kind of CM message. Its number follows the IP,
 # UDP, base and datagram headers and 16 bytes of the MAD.
-drop_cm() {
-	drop_arriving match ip dport 4791 0xffff match u8 0x64 0xff at 28 \
-		match u16 "$1" 0xffff at 64
-}
+drop_cm() { drop_arriving "$CM_PACKET" match u16 "$1" 0xffff at 64; }
 
 has_dropped() { [[ $(tc -s filter show dev eth0 ingress) =~ dropped\ [1-9] ]]; }
 drop_nothing() { tc qdisc delete dev eth0 ingress; }
+
+# vmalloc answers a failure with a stack trace, which would read as a complaint.
+spare_vmalloc() {
+	local knobs=/sys/kernel/debug/failslab start end
+	(($(<$knobs/reject-end) == 0)) || return 0
+	{ read -r start _ && read -r end _; } < <(
+		grep -m 1 -A 1 -E ' __vmalloc_node_range(_noprof)?$' /proc/kallsyms)
+	echo "0x$start" >$knobs/reject-start
+	echo "0x$end" >$knobs/reject-end
+}
 
 # fail_allocations PERCENT: of those made with o2iblnd.ko on the stack.
 fail_allocations() {
@@ -91,6 +100,7 @@ fail_allocations() {
 	while read -r name _ _ _ _ address _; do
 		[ "$name" != o2iblnd ] || start=$address
 	done </proc/modules
+	spare_vmalloc
 	echo 0 >$knobs/verbose
 	echo N >$knobs/ignore-gfp-wait
 	echo -1 >$knobs/times
@@ -98,6 +108,9 @@ fail_allocations() {
 	printf '%#x\n' $((start + $(</sys/module/o2iblnd/coresize))) >$knobs/require-end
 	echo "$1" >$knobs/probability
 }
+
+# The order to disconnect is itself an allocation that may fail.
+force_disconnect() { eventually 20 eval 'echo all >$SYS/disconnect'; }
 
 # In Linux 6.12, rxe puts a queue pair into error for good if the network stack
 # refuses one of its packets, as it does without carrier. When that befalls the
@@ -109,5 +122,17 @@ rxe_revive() {
 		echo "rxe$rail has lost its management queue pair: making it anew" >&2
 		rdma link delete "rxe$rail"
 		rdma link add "rxe$rail" type rxe netdev "eth$rail"
+	done
+}
+
+# moving_both_ways BYTES: so many more are soon sent, and so many received.
+moving_both_ways() {
+	local way goal patience=12
+	for way in sent received; do
+		goal=$(($(total "nets/*/stats/bytes_$way") + $1))
+		until eventually 10 exceeds "nets/*/stats/bytes_$way" "$goal"; do
+			((--patience)) || return
+			[ ! -e /sys/class/infiniband/rxe0 ] || rxe_revive 0
+		done
 	done
 }

@@ -29,7 +29,7 @@ check "each allocation of adding a net fails in turn, and the last try works" on
 
 traffic_start a put
 on a 'fail_allocations 10
-	for n in {1..8}; do echo all >$SYS/disconnect; sleep 1; done
+	for n in {1..8}; do force_disconnect; sleep 1; done
 	fail_allocations 0'
 check "some failed, and this node was blamed" on a "exceeds closed/no_memory 0"
 check "the load recovers" on a moving

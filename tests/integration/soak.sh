@@ -1,7 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Random faults under verified traffic both ways. $SEED fixes their order and
-# lengths, and $DURATION is in seconds.
+# Random faults under verified traffic both ways. A round has each kind once, in
+# an order that $SEED fixes. There is one round, or as many as fill $DURATION
+# seconds. Only b is reloaded and reset, so that a's counters and its kmemleak
+# span the whole run.
 # faults: S2 F5 F6 F17 F18 F23 F28
 # kernels: debug
 # needs: guests
@@ -10,8 +12,11 @@
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
+LIMIT=200
 seed=${SEED:-1} state=${SEED:-1}
-faults=(loss delay no_carrier disconnect no_device no_memory reload peer_reset)
+faults=(loss delay no_carrier disconnect no_device no_memory reload)
+# A reset costs a boot, and would hide from kmemleak what earlier tests left on b.
+[ -z "${DURATION-}" ] || faults+=(peer_reset)
 nodes=(a b)
 
 # draw N: set $drawn to a number below N. $RANDOM differs between shells.
@@ -20,66 +25,106 @@ draw() {
 	drawn=$((state / 65536 % $1))
 }
 
+# The load saturates a guest, and would keep our commands waiting. netem stays
+# in place, as rxe takes the moment between two disciplines for a fatal error.
+prepare='chrt -f -p 1 $$; tc qdisc add dev eth0 root netem; load timeout=10'
+
 netem() {
-	on "$1" "tc qdisc add dev eth0 root netem $3; sleep $2; tc qdisc delete dev eth0 root"
+	on "$1" "tc qdisc change dev eth0 root netem $3; sleep $2; tc qdisc change dev eth0 root netem"
 }
 
 # Each fault takes a node and a number of seconds.
 loss() { netem "$1" "$2" "loss $(($2 * 5))%"; }
 delay() { netem "$1" "$2" "delay $(($2 * 20))ms 10ms"; }
 disconnect() { on "$1" 'echo all >$SYS/disconnect'; }
-no_device() { on "$1" "device_delete $PROVIDER; sleep $2; device_add $PROVIDER"; }
+
+# Linux 6.12 frees a device's management queue pair without waiting for a CM
+# message that it is handling. So those are kept away, while the data goes on.
+no_device() {
+	on "$1" "drop_arriving \$CM_PACKET; sleep 0.5; device_delete $PROVIDER
+		drop_nothing; sleep $2; device_add $PROVIDER"
+}
 
 no_carrier() {
 	carrier "$1" eth0 off
 	sleep "$2"
 	carrier "$1" eth0 on
-	on "$1" 'link_is up; sleep 1'
-	[ "$PROVIDER" != rxe ] || on "$1" rxe_revive 0
 }
 
 no_memory() {
-	on "$1" "fail_allocations 10; echo all >\$SYS/disconnect; sleep $2; fail_allocations 0"
+	on "$1" "fail_allocations 10; force_disconnect; sleep $2; fail_allocations 0"
 }
 
-start_load() {
-	local sizes=(100 8K 65537 256K) ops=(put get)
-	draw 8
-	traffic_start "$1" "${ops[drawn % 2]}" --size "${sizes[drawn / 2]}" --timeout 20
+# Both nodes use one operation, so that each direction's bytes are one load's.
+choose_load() {
+	local sizes=(65537 100 262144 8192) ops=(put get)
+	size=${sizes[rounds % 4]} op=${ops[(rounds + rounds / 4) % 2]}
 }
+
+start_load() { traffic_spawn "$1" "$op" --size "$size" --concurrency 2 --timeout 5; }
+
+# More passes, each way, than was in flight.
+both_ways() { both moving_both_ways $((3 * size + 2000)); }
 
 # The node's own load is stopped first, for its verdict; the peer's goes on.
+# Deleting the net waits for every message that it accepted.
 reload() {
 	traffic_stop "$1"
-	on "$1" 'unload; load timeout=10'
+	on "$1" 'echo o2ib0 >$SYS/del_net; eventually 10 reads "objects/*" 0
+		unload; load timeout=10'
 	start_load "$1"
 }
 
 peer_reset() {
 	traffic_stop "$1"
 	reset "$1"
-	on "$1" load timeout=10
+	on "$1" "$prepare"
 	start_load "$1"
 }
 
-soak() {
-	local end=$((SECONDS + ${DURATION:-30})) node seconds
-	while ((SECONDS < end)); do
-		draw 2 && node=${nodes[drawn]}
-		draw 4 && seconds=$((drawn + 1))
-		# A reset costs a whole boot, so it is drawn half as often.
-		draw $((${#faults[@]} * 2 - 1))
-		echo "${faults[drawn / 2]} $node $seconds" | tee -a "$T/schedule"
-		"${faults[drawn / 2]}" "$node" "$seconds"
-		LIMIT=120 both moving 100
+inflict() {
+	local node seconds
+	draw 2 && node=${nodes[drawn]}
+	draw 4 && seconds=$((drawn + 1))
+	[[ $1 != reload && $1 != peer_reset ]] || node=b
+	echo "$1 $node $seconds" | tee -a "$T/schedule"
+	"$1" "$node" "$seconds"
+	both_ways
+}
+
+round() {
+	local left=("${faults[@]}") fault
+	while ((${#left[@]})); do
+		draw ${#left[@]}
+		fault=${left[drawn]}
+		left=("${left[@]:0:drawn}" "${left[@]:drawn + 1}")
+		inflict "$fault"
 	done
 }
 
-both load timeout=10
-start_load a
-start_load b
+soak() {
+	local end=$((SECONDS + ${DURATION:-0}))
+	for ((rounds = 0; ; rounds++)); do
+		choose_load
+		start_load a
+		start_load b
+		both_ways
+		round
+		((SECONDS < end)) || break
+		traffic_stop a
+		traffic_stop b
+	done
+}
+
+at_exit both "'chrt -o -p 0 \$\$'"
+both "$prepare"
 check "seed $seed: traffic returns after every fault" soak
 check "no wrong byte at a, in $(wc -l <"$T/schedule") faults" traffic_stop a
 check "nor at b" traffic_stop b
+# A fault can keep a target's findings from the sender, but not from the console.
+check "nor in either kernel's log" fails grep -a 'wrong bytes' "$LAB"/[ab]/console.log
 check "every message has ended and every object is freed" settled
+check "lockdep and the hung-task detector kept watch to the end" both '
+	grep "debug_locks: *1" /proc/lockdep_stats
+	(($(</proc/sys/kernel/hung_task_timeout_secs) > 0))'
 both show_state

@@ -21,13 +21,18 @@ flows() {
 	bench b put --size 64K --count 4
 }
 
-# traffic_start NODE put|get [OPTION...]: verified load that outlasts faults.
-traffic_start() {
+# traffic_spawn NODE put|get [OPTION...]: verified load that outlasts faults.
+traffic_spawn() {
 	local options=${*:3}
 	[[ $options == *--size* ]] || options+=' --size 64K'
 	[[ $options == *--concurrency* ]] || options+=' --concurrency 4'
 	spawn "traffic-$1" "$1" o2ibctl bench "$2" "$(nid_of_peer "$1")" --verify --json \
 		--keep-going --duration 86400 "$options"
+}
+
+# traffic_start NODE put|get [OPTION...]: likewise, and wait until it moves.
+traffic_start() {
+	traffic_spawn "$@"
 	on "$1" moving
 }
 
