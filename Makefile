@@ -9,7 +9,7 @@ make faults      the slower tests of faults, races and misbehaving peers
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
 make matrix      build for each Debian kernel, and run a smoke test on it
-make bench       bandwidth beside ib_write_bw
+make bench       speed and memory beside bare verbs and, with LUSTRE=DIR, ko2iblnd
 make soak        random faults under traffic; takes SEED= and DURATION= (seconds)
 make fuzz        a long run of the fuzzers
 make coverage    line coverage of the module
@@ -105,8 +105,8 @@ interop:
 	@LUSTRE='$(LUSTRE)' tests/run tests/interop/*.sh
 
 demo bench:
-	@scripts/setup.sh demo
-	@scripts/$@.sh
+	@scripts/setup.sh $@
+	@LUSTRE='$(LUSTRE)' scripts/$@.sh
 
 soak coverage matrix:
 	@scripts/setup.sh check

@@ -1,40 +1,142 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# 1 MiB PUT and GET beside ib_write_bw, in turns. Reads $ROUNDS and $KERNEL.
+# The benchmark. docs/performance.md has the method and the variables.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=scripts/lib/measure.sh
 . "$(dirname "$0")/lib/measure.sh"
+# shellcheck source=scripts/bench/alone.sh
+. "$TOP/scripts/bench/alone.sh"
+# shellcheck source=scripts/bench/lustre.sh
+. "$TOP/scripts/bench/lustre.sh"
 
-bandwidth() {
-	node_run a 120 "o2ibctl bench $1 $PEER@o2ib --size 1M --concurrency 8 --count 128 --json" |
-		jq -e '.runs[0].mib_per_s'
+ALONE_SECTIONS="verbs scale"
+LUSTRE_SECTIONS="memory counts lst"
+
+: "${SECTIONS:=$ALONE_SECTIONS${LUSTRE:+ $LUSTRE_SECTIONS}}" "${ROWS:=.}"
+: "${ARMS:=stock ours control ours-stock stock-ours}" "${DEPTHS:=8 32}"
+: "${DURATION:=1}" "${BUDGET:=1040}" "${OUT:=$TOP/build/bench}"
+SAMPLES=$OUT/samples.jsonl
+ON_NODE=". $TOP/scripts/bench/node.sh;"
+
+# among WORD LIST
+among() { [[ " $2 " == *" $1 "* ]]; }
+
+check_variables() {
+	local word
+	for word in $SECTIONS; do
+		among "$word" "$ALONE_SECTIONS $LUSTRE_SECTIONS" ||
+			die "SECTIONS may hold $ALONE_SECTIONS $LUSTRE_SECTIONS, but not $word"
+		among "$word" "$ALONE_SECTIONS" || [ -n "${LUSTRE-}" ] ||
+			die "the section $word needs LUSTRE=DIR"
+	done
+	for word in $ARMS; do
+		among "$word" "${!ARM_DRIVERS[*]}" ||
+			die "ARMS may hold ${!ARM_DRIVERS[*]}, but not $word"
+	done
+	for word in $DEPTHS ${ROUNDS-} $BUDGET; do
+		[[ $word =~ ^[1-9][0-9]*$ ]] ||
+			die "DEPTHS, ROUNDS and BUDGET take whole numbers above 0, not $word"
+	done
+	[[ $DURATION =~ ^[0-9]*\.?[0-9]+$ && $DURATION == *[1-9]* ]] ||
+		die "DURATION takes seconds above 0, not $DURATION"
+	[ -n "$(verbs_rows; lst_rows)" ] || die "ROWS matches no row"
 }
 
-median() {
-	printf '%s\n' "$@" | sort -g |
-		awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
+# calculate EXPRESSION: with fractions.
+calculate() { awk "BEGIN { print $1 }"; }
+
+# node NODE COMMAND, nodes COMMAND: with the functions of bench/node.sh.
+node() { node_run "$1" "$LIMIT" "$ON_NODE $2"; }
+nodes() { on_each "$LIMIT" "$ON_NODE $1"; }
+
+# record KEY=VALUE...: one sample, with whatever JSON object is on standard input.
+record() {
+	jq -cs 'reduce ($ARGS.positional[] | capture("(?<key>[^=]*)=(?<value>.*)")) as $pair
+		({}; .[$pair.key] = ($pair.value | tonumber? // .)) + add' --args "$@" >>"$SAMPLES"
 }
 
-# row TITLE RAW PUT GET
-row() {
-	awk -v title="$1" -v raw="$2" -v put="$3" -v get="$4" 'BEGIN {
-		printf "%-7s %12.1f %9.1f %9.1f %8.2f %8.2f\n",
-			title, raw, put, get, put / raw, get / raw }'
+# sample COMMAND_FOR_A COMMAND_FOR_B KEY=VALUE...: each prints a JSON object.
+sample() {
+	local objects
+	objects=$(nodes "if [ \$NODE = a ]; then $1; else $2; fi")
+	record "${@:3}" <<<"$objects"
 }
 
-start_pair "${KERNEL:-6.12}"
-on_each 60 load
-bandwidth put >/dev/null # to warm up
+# attempt COMMAND...: a failure is recorded and sets $failed, and the run goes on.
+attempt() {
+	set +e
+	(set -e; "$@")
+	failed=$?
+	set -e
+	((failed)) || return 0
+	say "Failed: $*"
+	record section=failure "what=$*" </dev/null
+}
 
-echo "MiB/s, 128 transfers of 1 MiB, 8 in flight"
-printf '%-7s %12s %9s %9s %8s %8s\n' round ib_write_bw PUT GET PUT/raw GET/raw
-raw=() put=() get=()
-for ((round = 1; round <= ${ROUNDS:-5}; round++)); do
-	raw[round]=$(raw_bandwidth)
-	put[round]=$(bandwidth put)
-	get[round]=$(bandwidth get)
-	row "$round" "${raw[round]}" "${put[round]}" "${get[round]}"
-done
-row median "$(median "${raw[@]}")" "$(median "${put[@]}")" "$(median "${get[@]}")"
-check_consoles
+# lst's server cannot stop while its client runs, so the client leaves first.
+start_over() {
+	local pid
+	node a leave && node b leave && return
+	[ -z "${HOSTS-}" ] || return 1
+	say "Resetting the guests"
+	reset a &
+	pid=$!
+	reset b && wait $pid && nodes copy_modules
+}
+
+# rotated COUNT WORD...: each round starts elsewhere, so that drift favours none.
+rotated() {
+	local skip=$(($1 % ($# - 1)))
+	shift
+	echo "${@:skip+1}" "${@:1:skip}"
+}
+
+use_hosts() {
+	# shellcheck source=tests/lib/hosts.sh
+	. "$TOP/tests/lib/hosts.sh"
+	SELF=$(host_address a) || die "found no IPv4 address on the first of: $HOSTS"
+	PEER=$(host_address b) || die "found no IPv4 address on the second of: $HOSTS"
+	nodes 'fails grep -E "^(lnet|o2iblnd) " /proc/modules' ||
+		die "unload LNet and o2iblnd on both hosts first"
+	trap start_over EXIT
+	machine="two hosts"
+}
+
+use_guests() {
+	local kernel=${KERNEL:-6.12}
+	[ -z "${LUSTRE-}" ] || kernel=lustre
+	if [ -n "${BORROW-}" ]; then
+		LAB=$(readlink -e "$TOP/build/guests") || die "no guests are up"
+		trap start_over EXIT
+	else
+		MEMORY=${MEMORY:-2048} start_pair "$kernel"
+	fi
+	machine="two QEMU guests ($(accelerator)) on $(nproc) cores of"
+	machine+=$(awk -F: '/^model name/ { print $2; exit }' /proc/cpuinfo)
+}
+
+measure() {
+	local section start
+	: "${LIMIT:=$(calculate "int(120 + 4 * $DURATION)")}"
+	NODES="a b"
+	if [ -n "${HOSTS-}" ]; then use_hosts; else use_guests; fi
+	nodes copy_modules
+	mkdir -p "$OUT"
+	[ ! -s "$SAMPLES" ] || mv "$SAMPLES" "$SAMPLES.old"
+	sample describe describe section=machine "machine=$machine" "duration=$DURATION" \
+		"version=$(git -C "$TOP" describe --always --dirty 2>/dev/null || cat "$TOP/VERSION")"
+	for section in $ALONE_SECTIONS $LUSTRE_SECTIONS; do
+		among "$section" "$SECTIONS" || continue
+		start=$SECONDS
+		attempt "section_$section"
+		say "The section $section took $((SECONDS - start)) s"
+	done
+	[ -n "${HOSTS-}" ] || attempt check_consoles
+}
+
+if [ -z "${REPORT_ONLY-}" ]; then
+	check_variables
+	measure
+fi
+python3 -B "$TOP/scripts/bench/report.py" "$SAMPLES" "$OUT"

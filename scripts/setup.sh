@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Install the Debian packages that the demo or the tests need and lack.
 #
-# usage: setup.sh demo | check
+# usage: setup.sh demo | bench | check
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
@@ -62,8 +62,9 @@ unpack_promtool() {
 
 case ${1-} in
 demo) wanted=("${demo[@]}") ;;
+bench) wanted=("${demo[@]}" python3:python3 gnuplot-nox:gnuplot) ;;
 check) wanted=("${check[@]}") ;;
-*) die "usage: $0 demo | check" ;;
+*) die "usage: $0 demo | bench | check" ;;
 esac
 [ "$(uname -m)" = x86_64 ] || die "the guests need an x86-64 host"
 

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the demo and the benchmark share: two loaded guests, and the yardstick.
 
 # shellcheck source=scripts/lib/lab.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lab.sh"
 
-PEER=192.0.2.2
+SELF=192.0.2.1 PEER=192.0.2.2
 
 # start_pair KERNEL
 start_pair() {

@@ -229,19 +229,3 @@ rdma_is_unused() {
 		fails grep o2iblnd <<<"$resources"
 	done
 }
-
-# lst_rate CLIENT_NID SERVER_NID SECONDS COUNTER CONCURRENCY TEST...: how fast
-# that counter of LNet's grows, after a moment to warm up.
-lst_rate() {
-	local first last start end
-	lst_open "$1" "$2"
-	lst_add -1 "${@:5}"
-	lst run batch >/dev/null
-	sleep 0.5
-	first=$(lnet_stat "$4") start=$(now_ms)
-	sleep "$3"
-	last=$(lnet_stat "$4") end=$(now_ms)
-	lst_has_no_errors
-	lst_close
-	echo $(((last - first) * 1000 / (end - start)))
-}

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The benchmark's sections that need no Lustre.
+
+CONNS_PER_NET=50
+
+# Name and bytes.
+verbs_rows() {
+	printf '%s\n' "64 64" "4k 4096" "64k 65536" "1M 1048576" |
+		awk -v rows="$ROWS" '$1 ~ rows'
+}
+
+# window_for BYTES: large transfers are few, and need longer to be counted well.
+window_for() { calculate "$DURATION * ($1 >= 1048576 ? 2 : 1)"; }
+
+# perftest_sample BYTES KEY=VALUE...
+perftest_sample() {
+	local seconds
+	seconds=$(calculate "int($DURATION * 2 + 0.999)")
+	# Its client gives up at once if nobody listens.
+	node b "perftest $1 $seconds >/dev/null" &
+	node b 'eventually 20 perftest_listens'
+	node a "perftest $1 $seconds $PEER" | record arm=ib_write_bw "bytes=$1" "${@:2}"
+	wait $!
+}
+
+# selftest_sample put|get BYTES KEY=VALUE...
+selftest_sample() {
+	local seconds
+	seconds=$(window_for "$2")
+	sample "selftest_window $1 $PEER@o2ib $2 $seconds" "window transport_messages $seconds" \
+		"bytes=$2" "${@:3}"
+}
+
+load_afresh() {
+	start_over
+	nodes "MODULES=\$STATE load $*"
+	node a "o2ibctl ping $PEER@o2ib >/dev/null"
+}
+
+section_verbs() {
+	local round row bytes arm
+	[ -n "$(verbs_rows)" ] || return 0
+	load_afresh
+	for ((round = 0; round < ${ROUNDS:-3}; round++)); do
+		say "verbs: round $((round + 1))"
+		while read -r row bytes; do
+			for arm in $(rotated $round ib_write_bw put get); do
+				set -- "$bytes" section=verbs "row=$row" "round=$round"
+				if [ "$arm" = ib_write_bw ]; then
+					attempt perftest_sample "$@"
+				else
+					attempt selftest_sample "$arm" "$@" "arm=$arm"
+				fi
+			done
+		done < <(verbs_rows)
+	done
+}
+
+# cost_beside IDLE_CONNECTIONS ROUND
+cost_beside() {
+	for _ in 1 2 3; do
+		selftest_sample put 64 section=idle "connections=$1" "round=$2"
+	done
+}
+
+# grow_to CONNECTIONS NETS_OPEN ROUND
+grow_to() {
+	node a "open_nets $PEER $(($2 + 1)) $(($1 / CONNS_PER_NET)) $CONNS_PER_NET" >"$OUT/opened"
+	nodes "eventually 20 reads objects/conns $(($1 + 1)); nap 2; memory_used" |
+		cat - "$OUT/opened" | record section=scale "connections=$1" "round=$3"
+	rm "$OUT/opened"
+}
+
+# The connection on net 0 carries the traffic, and the other nets' stay idle.
+scale_round() {
+	load_afresh use_privileged_port=0
+	nodes "add_nets $((1000 / CONNS_PER_NET)) $CONNS_PER_NET"
+	cost_beside 0 "$1"
+	nodes 'nap 2; memory_mark'
+	grow_to 100 0 "$1"
+	grow_to 1000 $((100 / CONNS_PER_NET)) "$1"
+	cost_beside 1000 "$1"
+}
+
+section_scale() {
+	local round
+	for ((round = 0; round < ${ROUNDS:-3}; round++)); do
+		say "scale: round $((round + 1))"
+		attempt scale_round $round
+	done
+}

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The benchmark's sections that put both drivers under the same LNet.
+
+# The drivers of lst's client and of its server.
+declare -A ARM_DRIVERS=([stock]="stock stock" [control]="stock stock" [ours]="ours ours"
+	[ours-stock]="ours stock" [stock-ours]="stock ours")
+
+# Name, bytes, RPCs in flight and lst's test.
+lst_rows() {
+	local size
+	{
+		echo "ping-32 0 32 ping"
+		echo "ping-1 0 1 ping"
+		for size in 4k:4096 64k:65536 1M:1048576; do
+			echo "read-${size%:*} ${size#*:} 8 brw read size=${size%:*}"
+			echo "write-${size%:*} ${size#*:} 8 brw write size=${size%:*}"
+		done
+	} | awk -v rows="$ROWS" '$1 ~ rows'
+}
+
+pure_arms() {
+	local arm
+	for arm in stock ours; do
+		! among $arm "$ARMS" || echo $arm
+	done
+}
+
+# switch_to ARM DEPTH: LNet and lst's session stay, and only the driver changes.
+switch_to() {
+	local drivers=${ARM_DRIVERS[$1]}
+	nodes "declare -A driver=([a]=${drivers% *} [b]=${drivers#* })
+		driver_up \${driver[\$NODE]} $2"
+	node a "lst_ready $SELF@o2ib $PEER@o2ib $2 <<<'$(lst_rows)'"
+}
+
+# turn SECTION ARM DEPTH ROUND: every row once.
+turn() {
+	local row bytes seconds
+	switch_to "$2" "$3"
+	while read -r row bytes _; do
+		seconds=$(window_for "$bytes")
+		sample "lst_window $row $seconds" "window lnet_messages $seconds" \
+			"section=$1" "arm=$2" "depth=$3" "round=$4" "row=$row" "bytes=$bytes"
+	done < <(lst_rows)
+	node a lst_has_no_errors
+}
+
+# After a failure nothing is known of lst's session, so LNet starts afresh.
+attempt_turn() {
+	attempt turn "$@"
+	[ "${failed:?}" = 0 ] || start_over
+}
+
+# The nets are added before the mark, so that what a driver keeps for each is left out.
+memory_of() {
+	local nets=2
+	start_over
+	nodes "driver_up $1 8; lnet_add_nets $nets $CONNS_PER_NET"
+	node a "lnetctl ping $PEER@o2ib >/dev/null"
+	nodes 'nap 2; memory_mark'
+	node a "lnet_use_nets $PEER $nets $CONNS_PER_NET"
+	sample 'nap 12; memory_used' 'nap 12; memory_used' section=memory "arm=$1"
+}
+
+section_memory() {
+	local arm
+	for arm in $(pure_arms); do
+		say "memory: $arm"
+		attempt memory_of "$arm"
+	done
+}
+
+# Probes slow the provider down, so these turns are apart from the timed ones.
+section_counts() {
+	local depth arm
+	[ -n "$(lst_rows)" ] || return 0
+	start_over
+	for depth in $DEPTHS; do
+		for arm in $(pure_arms); do
+			say "counts: $arm at depth $depth"
+			nodes probes_on
+			attempt_turn counts "$arm" "$depth" 0
+		done
+	done
+	nodes probes_off
+}
+
+lst_round() {
+	local depth arm
+	for depth in $DEPTHS; do
+		# shellcheck disable=SC2086
+		for arm in $(rotated "$1" $ARMS); do
+			attempt_turn lst "$arm" "$depth" "$1"
+		done
+	done
+	[[ $(lst_rows) != *-1M* ]] || attempt perftest_sample 1048576 section=lst row=1M "round=$1"
+}
+
+# Without $ROUNDS, as many as end within $BUDGET seconds of the benchmark's start.
+section_lst() {
+	local round start
+	[ -n "$(lst_rows)" ] || return 0
+	among counts "$SECTIONS" || start_over
+	start=$SECONDS
+	for ((round = 0; round < ${ROUNDS:-9}; round++)); do
+		if [ -z "${ROUNDS-}" ] && ((round && SECONDS + (SECONDS - start) / round > BUDGET)); then
+			break
+		fi
+		say "lst: round $((round + 1)), at $SECONDS s"
+		lst_round $round
+	done
+}

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The tables of the benchmark's report. Each is a list of rows of named cells."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from samples import (Ratio, Samples, Spread, bandwidth, kib_per_connection,
+                     ms_per_connection, per_message, rate)
+
+Cell = str | float | Spread | Ratio | None
+Row = dict[str, Cell]
+
+LST_TARGETS = {"ping-32": 2.0, "ping-1": 1.1, "read-4k": 1.4, "write-4k": 1.4}
+MIXED_ARMS = ("ours-stock", "stock-ours")
+busy = per_message("busy_us")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    rows: list[Row]
+
+
+def cases(samples: Samples) -> Iterator[tuple[Row, Samples]]:
+    for depth in samples.distinct("depth"):
+        at_depth = samples.where(depth=depth)
+        for row in at_depth.distinct("row"):
+            yield {"Work": row, "Depth": depth}, at_depth.where(row=row)
+
+
+def noise(case: Samples) -> float | None:
+    """How far stock typically is from itself within one round."""
+    ratios = case.where(arm="control").round_ratios(case.where(arm="stock"), rate)
+    return statistics.median(abs(ratio - 1) for ratio in ratios) if ratios else None
+
+
+def at_least(ratio: Ratio | None, target: float, slack: float | None = None) -> Row:
+    verdict = None
+    if ratio:
+        near = ratio.value >= target * (1 - (slack or 0))
+        verdict = "met" if ratio.value >= target else "within noise" if near else "missed"
+    return {"Ratio": ratio, "Target": f"≥ {target}", "Verdict": verdict}
+
+
+def at_most(ratio: Ratio | None, target: float) -> Row:
+    verdict = ("met" if ratio.value <= target else "missed") if ratio else None
+    return {"Ratio": ratio, "Target": f"≤ {target}", "Verdict": verdict}
+
+
+def lst_rates(samples: Samples) -> Iterator[Row]:
+    for names, case in cases(samples.where(section="lst")):
+        figure = bandwidth if case.items[0]["bytes"] else rate
+        stock, ours = case.where(arm="stock"), case.where(arm="ours")
+        target = LST_TARGETS.get(str(names["Work"]), 1.0)
+        yield {**names, "Stock": stock.spread(figure), "Ours": ours.spread(figure),
+               "Control": case.where(arm="control").over(stock, rate), "Noise": noise(case),
+               **at_least(ours.over(stock, rate), target, noise(case))}
+
+
+def lst_mixed(samples: Samples) -> Iterator[Row]:
+    for names, case in cases(samples.where(section="lst")):
+        row = dict(names)
+        for arm in MIXED_ARMS:
+            judged = at_least(case.where(arm=arm).over(case.where(arm="stock"), rate),
+                              1.0, noise(case))
+            client = arm.split("-")[0]
+            row |= {f"Client {client}": judged["Ratio"], f"Verdict, {client}": judged["Verdict"]}
+        if set(MIXED_ARMS) & set(case.distinct("arm")):
+            yield {**row, "Target": "≥ 1.0"}
+
+
+def lst_beside_verbs(samples: Samples) -> Iterator[Row]:
+    raw = samples.where(section="lst", arm="ib_write_bw")
+    for names, case in cases(samples.where(section="lst", arm="ours", bytes=2**20)):
+        yield {**names, "ib_write_bw": raw.spread(bandwidth), "Ours": case.spread(bandwidth),
+               **at_least(case.over(raw, bandwidth), 0.95)}
+
+
+def lst_cpu(samples: Samples) -> Iterator[Row]:
+    for names, case in cases(samples.where(section="lst")):
+        stock, ours = case.where(arm="stock"), case.where(arm="ours")
+        yield {**names, "Stock": stock.spread(busy), "Ours": ours.spread(busy),
+               "Ratio": ours.over(stock, busy)}
+
+
+def counts(case: Samples) -> Row:
+    """The provider's view if it was probed, and else the transport's own."""
+    row: Row = {"Packets": case.median(per_message("packets"))}
+    for name in ("work_requests", "posts", "completions"):
+        probed = case.median(per_message(f"probe_{name}"))
+        title = name.replace("_", " ").capitalize()
+        row[title] = case.median(per_message(name)) if probed is None else probed
+    return row
+
+
+def lst_counts(samples: Samples) -> Iterator[Row]:
+    for names, case in cases(samples.where(section="counts")):
+        for arm in case.distinct("arm"):
+            one = case.where(arm=arm)
+            yield {**names, "Driver": arm, **counts(one),
+                   "Receive posts": one.median(per_message("probe_receive_posts")),
+                   "Registrations": one.median(per_message("probe_registrations"))}
+
+
+def memory(samples: Samples) -> Iterator[Row]:
+    stock, ours = (samples.where(section="memory", arm=arm) for arm in ("stock", "ours"))
+    if stock.items or ours.items:
+        yield {"Stock": stock.median(kib_per_connection), "Ours": ours.median(kib_per_connection),
+               **at_most(ours.over(stock, kib_per_connection), 0.125)}
+
+
+def scale(samples: Samples) -> Iterator[Row]:
+    for title, section, few, figure, target in (
+        ("KiB for each connection", "scale", 100, kib_per_connection, 1.2),
+        ("ms to open a connection", "scale", 100, ms_per_connection, 1.2),
+        ("Busy µs for each 64-byte PUT", "idle", 0, busy, 1.1),
+    ):
+        base, many = (samples.where(section=section, connections=n) for n in (few, 1000))
+        if base.items:
+            yield {"Figure": title, "Few": few, "With few": base.spread(figure),
+                   "With 1,000": many.spread(figure), **at_most(many.over(base, figure), target)}
+
+
+def verbs(samples: Samples) -> Iterator[Row]:
+    for size in samples.where(section="verbs").distinct("row"):
+        case = samples.where(section="verbs", row=size)
+        raw = case.where(arm="ib_write_bw")
+        for arm in ("ib_write_bw", "put", "get"):
+            one = case.where(arm=arm)
+            yield {"Size": str(size), "Work": arm, "Messages/s": one.spread(rate),
+                   "MiB/s": one.median(bandwidth), "Ratio": one.over(raw, rate),
+                   **counts(one), "Busy µs": one.median(busy)}
+
+
+def tables(samples: Samples) -> list[Table]:
+    every = [Table(make.__name__, title, list(make(samples))) for make, title in (
+        (lst_rates, "Ours against stock: pings a second, or MiB/s"),
+        (lst_mixed, "Ours at one end, as a ratio to stock at both"),
+        (lst_beside_verbs, "lst against bare verbs: MiB/s"),
+        (lst_cpu, "Busy CPU time for each RPC: µs"),
+        (lst_counts, "Counts for each RPC"),
+        (memory, "Memory for each idle connection at depth 8: KiB"),
+        (scale, "Many connections"),
+        (verbs, "The selftest against bare verbs, with its costs for each message"),
+    )]
+    return [table for table in every if table.rows]
