@@ -3,6 +3,11 @@ define HELP
 make             the modules and o2ibctl
 make modules     only the modules, in the directory that "make builddir" prints
 make utils       only o2ibctl, in build/utils
+make dkms        install, and have DKMS build the modules for every kernel
+make install     install, with modules for one kernel; takes DESTDIR= and prefix=
+make uninstall   undo either of those
+make dist        a tarball that needs no autoconf, in build/packages
+make deb, rpm    o2iblnd-dkms and o2iblnd-utils, in build/packages
 make demo        boot two guests and move verified data between them
 make check       lint, unit tests and integration tests (one test: tests/run NAME)
 make faults      the slower tests of faults, races and misbehaving peers
@@ -10,6 +15,7 @@ make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
 make matrix      build for each Debian kernel, and run a smoke test on it
 make bench       speed and memory beside bare verbs and, with LUSTRE=DIR, ko2iblnd
+make packages    install, boot, upgrade and remove in a fresh Debian; needs root
 make soak        random faults under traffic; takes SEED= and DURATION= (seconds)
 make fuzz        a long run of the fuzzers
 make coverage    line coverage of the module
@@ -33,6 +39,7 @@ KDIR := $(shell scripts/kernel.sh $(KERNEL))/build
 endif
 KDIR ?= $(or $(O2IB_KDIR),/lib/modules/$(shell uname -r)/build)
 LUSTRE ?= $(O2IB_LUSTRE)
+CONFIGURE_FLAGS ?= $(O2IB_CONFIGURE_ARGS)
 
 # Two trees can have one release name, so their paths go into the name too.
 release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
@@ -55,9 +62,14 @@ MAKEOVERRIDES := $(filter-out KERNEL=% BUILD=% TESTS=% GCOV=%,$(MAKEOVERRIDES))
 
 all: modules $(programs)
 
+# The copy of the source that DKMS builds has neither configure.ac nor install.mk.
+ifneq ($(wildcard configure.ac),)
+include scripts/install.mk
+
 configure: configure.ac VERSION autoconf $(wildcard autoconf/*.m4)
 	autoconf --force
 	@rm -rf autom4te.cache configure~
+endif
 
 $(BUILD)/configure.args: FORCE
 	@mkdir -p $(@D)

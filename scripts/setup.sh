@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Install the Debian packages that the demo or the tests need and lack.
 #
-# usage: setup.sh demo | bench | check
+# usage: setup.sh demo | bench | check | packages
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
@@ -21,6 +21,11 @@ check=(
 	librdmacm-dev:rdma/rdma_cma.h libibverbs-dev:infiniband/verbs.h
 	rdmacm-utils:rping clang:clang libclang-rt-dev:clang sparse:sparse
 	shellcheck:shellcheck tshark:tshark prometheus:promtool man-db:man
+)
+packages=(
+	"${demo[@]}"
+	git:git mmdebstrap:mmdebstrap build-essential:dpkg-buildpackage debhelper:dh
+	lintian:lintian rpm:rpmbuild
 )
 
 debian() { [ -e /etc/debian_version ] && command -v apt-get >/dev/null; }
@@ -64,7 +69,8 @@ case ${1-} in
 demo) wanted=("${demo[@]}") ;;
 bench) wanted=("${demo[@]}" python3:python3 gnuplot-nox:gnuplot) ;;
 check) wanted=("${check[@]}") ;;
-*) die "usage: $0 demo | bench | check" ;;
+packages) wanted=("${packages[@]}") ;;
+*) die "usage: $0 demo | bench | check | packages" ;;
 esac
 [ "$(uname -m)" = x86_64 ] || die "the guests need an x86-64 host"
 

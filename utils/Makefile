@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 O ?= ../build/utils
 PREFIX ?= /usr/local
+prefix ?= $(PREFIX)
+sbindir ?= $(prefix)/sbin
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
@@ -21,13 +23,19 @@ $(O)/%.o: %.c Makefile ../VERSION
 	@echo '  CC      $<'
 	@$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-.PHONY: install
+program := $(DESTDIR)$(sbindir)/o2ibctl
+manual := $(DESTDIR)$(prefix)/share/man/man8/o2ibctl.8
+completion := $(DESTDIR)$(prefix)/share/bash-completion/completions/o2ibctl
+unit := $(DESTDIR)$(prefix)/lib/systemd/system/o2iblnd.service
+
+.PHONY: install uninstall
 install: $(O)/o2ibctl
-	install -D $< $(DESTDIR)$(PREFIX)/sbin/o2ibctl
-	install -D -m 644 o2ibctl.8 $(DESTDIR)$(PREFIX)/share/man/man8/o2ibctl.8
-	install -D -m 644 o2ibctl.bash \
-		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/o2ibctl
-	install -D -m 644 o2iblnd.service \
-		$(DESTDIR)$(PREFIX)/lib/systemd/system/o2iblnd.service
+	install -D $< $(program)
+	install -D -m 644 o2ibctl.8 $(manual)
+	install -D -m 644 o2ibctl.bash $(completion)
+	install -D -m 644 o2iblnd.service $(unit)
+
+uninstall:
+	rm -f $(program) $(manual) $(completion) $(unit)
 
 -include $(objects:.o=.d)
