@@ -88,6 +88,8 @@ static void compare(const struct o2ib_msg *msg, const struct message *theirs)
 	agree(theirs, F_RKEY, msg->desc.rkey);
 	agree(theirs, F_FIRST_LENGTH, msg->desc.first.length);
 	agree(theirs, F_FIRST_ADDRESS, msg->desc.first.addr);
+	assert(!message_has(theirs, F_DEPTH) ||
+	       msg->limits.extensions == get(theirs, F_CREDITS));
 	assert(!!msg->hdr == message_has(theirs, F_TO_NID));
 	assert(!msg->hdr || !memcmp(msg->hdr, theirs->bytes + 48, 72));
 }
@@ -104,6 +106,10 @@ static void check_bounds(const struct o2ib_msg *msg, const struct message *their
 		       get(theirs, F_PAYLOAD) <= MOST_PAYLOAD);
 	if (msg->type == IMMEDIATE)
 		assert(PAYLOAD_AT + get(theirs, F_PAYLOAD) <= msg->length);
+	if (msg->type == GET_DATA)
+		assert(DATA_AT + get(theirs, F_STATUS) <= msg->length);
+	if (msg->type == GET_SHORT)
+		assert(theirs->operation == GET && get(theirs, F_GET_LENGTH) <= MOST_SHORT);
 	if (msg->type == GET_REQ)
 		assert(get(theirs, F_GET_LENGTH) <= msg->desc.length);
 	if (message_has(theirs, F_FRAGMENTS))
@@ -112,7 +118,7 @@ static void check_bounds(const struct o2ib_msg *msg, const struct message *their
 
 static void round_trip(const struct o2ib_msg *msg)
 {
-	static u8 bytes[O2IB_MSG_SIZE];
+	static u8 bytes[O2IB_LARGE_MSG_SIZE];
 	u32 length = o2ib_encode(msg, bytes);
 	struct message *theirs;
 	struct o2ib_msg again;
@@ -138,7 +144,7 @@ void fuzz(struct input *input)
 	enum o2ib_reason reason;
 	u8 *bytes;
 
-	theirs = message_parse(input->at, min(input->left, BUFFER_SIZE), false);
+	theirs = message_parse(input->at, min(input->left, LARGE_SIZE), false);
 	if (how & PAD)
 		theirs->size = max(theirs->size, 148);
 	if (theirs->type != REJECT)
@@ -150,6 +156,9 @@ void fuzz(struct input *input)
 	if (reason == O2IB_OK) {
 		compare(&msg, theirs);
 		check_bounds(&msg, theirs);
+		if (msg.type == IMMEDIATE || msg.type == GET_DATA)
+			assert(msg.payload ==
+			       bytes + (msg.type == GET_DATA ? DATA_AT : PAYLOAD_AT));
 		round_trip(&msg);
 	} else {
 		assert(o2ib_make_result(reason, 1).blame == O2IB_BLAME_REMOTE);

@@ -240,7 +240,7 @@ static bool open_stream(struct link *link, enum operation operation)
 	stream->size = MIN(option("size", 8192), MOST_PAYLOAD);
 	room = option("room", stream->size);
 	stream->moved = MIN(stream->size, room);
-	stream->rdma = option("rdma", stream->size > MOST_IMMEDIATE);
+	stream->rdma = option("rdma", stream->size > most_immediate(link));
 	stream->lanes = MIN(option("window", 1), MOST_LANES);
 	stream->to_start = option("count", stream->lanes);
 	stream->unfinished = stream->to_start;

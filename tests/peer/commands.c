@@ -25,7 +25,7 @@ static enum type type_option(const char *key, enum type otherwise)
 
 	if (!name)
 		return otherwise;
-	for (enum type type = CONNREQ; type <= GET_DONE; type++)
+	for (enum type type = CONNREQ; type <= GET_DATA; type++)
 		if (type_name(type) && !strcmp(type_name(type), name))
 			return type;
 	die("'%s' is no type of message", name);
@@ -44,6 +44,7 @@ void configure(struct link *link)
 	link->big_endian = option("big", link->big_endian);
 	link->pieces = option("pieces", link->pieces);
 	link->corrupt = option("corrupt", link->corrupt);
+	link->plain = option("plain", link->plain);
 	link->manual = option("manual", link->manual);
 	link->stop_at = type_option("stop_at", link->stop_at);
 }
@@ -80,7 +81,8 @@ static struct message *default_message(struct link *link, enum type type)
 	uint32_t size = option("size", 0);
 	struct message *message;
 
-	if (type != IMMEDIATE && type != PUT_REQ && type != GET_REQ)
+	if (type != IMMEDIATE && type != PUT_REQ && type != GET_REQ &&
+	    type != GET_SHORT)
 		message = compose(link, type);
 	else
 		message = compose_header(link, type,
@@ -98,11 +100,17 @@ static struct message *default_message(struct link *link, enum type type)
 	else if (message_has(message, F_PAYLOAD))
 		set(message, F_PAYLOAD, size);
 	if (type == IMMEDIATE && message->operation != GET) {
-		size = MIN(size, MOST_IMMEDIATE);
+		size = MIN(size, MOST_SHORT);
 		fill_pattern(message->bytes + PAYLOAD_AT, size,
 			     option("hdr_data", 0));
 		set_length(message, PAYLOAD_AT + size);
 	}
+	if (type == GET_DATA) {
+		size = MIN(size, LARGE_SIZE - DATA_AT);
+		set(message, F_STATUS, size);
+		set_length(message, DATA_AT + size);
+	}
+	message->invalidates = option("invalidate", 0);
 	return message;
 }
 
@@ -116,7 +124,9 @@ static bool run_send(struct link *link)
 		link->target_credits += option("credits", get(message, F_CREDITS)) -
 					get(message, F_CREDITS);
 		finish_message(link, message);
-		link_send(link, message);
+		pack_add(link, message, option("padding", 0));
+		if (!option("more", false))
+			pack_flush(link);
 		free(message);
 	}
 	return true;
@@ -197,6 +207,8 @@ static bool run_state(struct link *link)
 	say(" messages=%u noops=%u summed=%u puts=%u gets=%u",
 	    link->seen.messages, link->seen.noops, link->seen.summed,
 	    link->seen.puts, link->seen.gets);
+	say(" packed=%u large=%u shorts=%u invalidated=%u", link->seen.packed,
+	    link->seen.large, link->seen.shorts, link->seen.invalidated);
 	return true;
 }
 

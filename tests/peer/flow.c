@@ -6,7 +6,7 @@
 
 static bool is_request(enum type type)
 {
-	return type == PUT_REQ || type == GET_REQ;
+	return type == PUT_REQ || type == GET_REQ || type == GET_SHORT;
 }
 
 static bool costs_credit(enum type type)
@@ -96,12 +96,14 @@ struct message *flow_take(struct link *link)
 	switch (message->type) {
 	case IMMEDIATE:
 	case GET_REQ:
+	case GET_SHORT:
 	case PUT_DONE:
 		link->owed++;
 		break;
 	case PUT_ACK:
 	case PUT_NAK:
 	case GET_DONE:
+	case GET_DATA:
 		link->reserved++;
 		break;
 	default:
@@ -124,7 +126,11 @@ static void transmit(struct link *link, struct message *message)
 {
 	flow_spend(link, message);
 	set(message, F_CHECKSUM, message_sum(message, link->sum));
-	link_send(link, message);
+	if (!pack_has_room(link, message))
+		pack_flush(link);
+	pack_add(link, message, 0);
+	if (!uses(link, PACK))
+		pack_flush(link);
 	free(message);
 }
 
@@ -168,6 +174,10 @@ void flow_serve(struct link *link)
 {
 	if (link->manual || (link->state != ESTABLISHED && link->state != HELD))
 		return;
-	while (serve_one(link))
-		;
+	/* More may arrive while a send waits for room. */
+	do {
+		while (serve_one(link))
+			;
+		pack_flush(link);
+	} while (!link->manual && !STAILQ_EMPTY(&link->inbox));
 }

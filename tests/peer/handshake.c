@@ -29,7 +29,9 @@ static struct message *offer(struct link *link, enum type type, int depth,
 	set(message, F_DEPTH, depth);
 	set(message, F_FRAGS, frags);
 	set(message, F_MSG_SIZE, BUFFER_SIZE);
+	set(message, F_CREDITS, option("extensions", 0));
 	finish_message(link, message);
+	link->extensions = get(message, F_CREDITS);
 	flow_start(link, MIN(get(message, F_DEPTH), MOST_DEPTH));
 	return message;
 }
@@ -56,9 +58,11 @@ static bool read_accept(struct link *link)
 	if (accept->type != CONNACK || get(accept, F_SRC_NID) != target_nid ||
 	    get(accept, F_DST_NID) != link->nid ||
 	    get(accept, F_DST_STAMP) != link->stamp ||
-	    get(accept, F_DEPTH) > (uint64_t)link->depth)
+	    get(accept, F_DEPTH) > (uint64_t)link->depth ||
+	    get(accept, F_CREDITS) & ~link->extensions)
 		return fail("the target's CONNACK does not suit our request");
 	link->target_stamp = get(accept, F_SRC_STAMP);
+	link->extensions = get(accept, F_CREDITS);
 	flow_start(link, get(accept, F_DEPTH));
 	return check_target(link->target_stamp);
 }

@@ -17,6 +17,8 @@
 /* Work request ids; those below are receive buffers. */
 #define ID_SEND		1000
 #define ID_WRITE	1001
+/* rxe passes on the kernel's bit for this, which libibverbs names otherwise. */
+#define WITH_INVALIDATE	(IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)
 
 struct link_list links = TAILQ_HEAD_INITIALIZER(links);
 
@@ -49,7 +51,7 @@ struct region *region_get(size_t size)
 	region->bytes = aligned_alloc(4096, size);
 	must(region->bytes, "allocate a region");
 	region->mr = ibv_reg_mr(pd, region->bytes, size,
-				IBV_ACCESS_LOCAL_WRITE |
+				IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
 				IBV_ACCESS_REMOTE_WRITE);
 	must(region->mr, "register a region");
 	return region;
@@ -57,8 +59,12 @@ struct region *region_get(size_t size)
 
 void region_put(struct region *region)
 {
-	if (region)
-		SLIST_INSERT_HEAD(&spare_regions, region, next);
+	if (!region)
+		return;
+	if (region->window)
+		must(!ibv_dealloc_mw(region->window), "free a memory window");
+	region->window = NULL;
+	SLIST_INSERT_HEAD(&spare_regions, region, next);
 }
 
 static struct sockaddr_in socket_address(uint32_t address, uint16_t port)
@@ -136,7 +142,7 @@ static struct ibv_sge slot(const struct link *link, unsigned int index)
 {
 	return (struct ibv_sge) {
 		.addr = (uintptr_t)link->buffers->bytes + index * SLOT_SIZE,
-		.length = BUFFER_SIZE,
+		.length = LARGE_SIZE,
 		.lkey = link->buffers->mr->lkey,
 	};
 }
@@ -233,10 +239,8 @@ static void reap(struct link *link)
 			if (!link->send_status)
 				link->send_status = wc.status;
 		} else if (!wc.status) {
-			void *bytes = (void *)slot(link, wc.wr_id).addr;
-
-			flow_arrived(link, message_parse(bytes, wc.byte_len,
-							 false));
+			unpack(link, (void *)slot(link, wc.wr_id).addr, wc.byte_len,
+			       wc.wc_flags & WITH_INVALIDATE ? wc.invalidated_rkey : 0);
 			post_receive(link, wc.wr_id);
 		}
 	}
@@ -272,7 +276,8 @@ void link_send(struct link *link, const struct message *message)
 					link->sends_made++ % SEND_BUFFERS);
 	struct ibv_send_wr wr = {
 		.wr_id = ID_SEND,
-		.opcode = IBV_WR_SEND,
+		.opcode = message->invalidates ? IBV_WR_SEND_WITH_INV : IBV_WR_SEND,
+		.invalidate_rkey = message->invalidates,
 		.sg_list = &sge,
 		.num_sge = !!message->size,
 	};
@@ -312,6 +317,29 @@ void link_write(struct link *link, const struct region *from, uint32_t length,
 	wait_for_room(link, 1);
 }
 
+/* A peer can invalidate no region of user space's, but it can a window on one. */
+void link_open_window(struct link *link, struct region *sink)
+{
+	struct ibv_send_wr wr = {
+		.wr_id = ID_WRITE,
+		.opcode = IBV_WR_BIND_MW,
+		.bind_mw.bind_info = {
+			.mr = sink->mr,
+			.addr = (uintptr_t)sink->bytes,
+			.length = sink->mr->length,
+			.mw_access_flags = IBV_ACCESS_REMOTE_WRITE,
+		},
+	};
+
+	sink->window = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
+	must(sink->window, "allocate a memory window");
+	sink->sink.rkey = ibv_inc_rkey(sink->window->rkey);
+	wr.bind_mw.mw = sink->window;
+	wr.bind_mw.rkey = sink->sink.rkey;
+	if (wait_for_room(link, SEND_QUEUE))
+		post_send(link, &wr);
+}
+
 static void free_messages(struct message_queue *queue)
 {
 	struct message *message;
@@ -324,6 +352,8 @@ static void free_messages(struct message_queue *queue)
 
 void link_free(struct link *link)
 {
+	/* First, since a bound window holds the QP. */
+	transfer_forget(link);
 	if (link->id->qp)
 		rdma_destroy_qp(link->id);
 	else if (link->qp)
@@ -332,7 +362,7 @@ void link_free(struct link *link)
 	if (link->cq)
 		ibv_destroy_cq(link->cq);
 	region_put(link->buffers);
-	transfer_forget(link);
+	free(link->pack);
 	free_messages(&link->inbox);
 	free_messages(&link->outbox);
 	free(link->handshake);

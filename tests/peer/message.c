@@ -86,6 +86,8 @@ static const struct {
 	[GET_REQ]	= { "GET_REQ", 136,
 			    HAS(HEADER) | HAS(REQUEST) | HAS(DESCRIPTOR) },
 	[GET_DONE]	= { "GET_DONE", 60, HAS(ANSWER) | HAS(OUTCOME) },
+	[GET_SHORT]	= { "GET_SHORT", 128, HAS(HEADER) | HAS(REQUEST) },
+	[GET_DATA]	= { "GET_DATA", DATA_AT, HAS(ANSWER) | HAS(OUTCOME) },
 };
 
 uint64_t load(const uint8_t *at, unsigned int size, bool big_endian)
@@ -218,7 +220,7 @@ void get_descriptor(const struct message *message, struct descriptor *to)
 
 uint32_t message_sum(const struct message *message, enum sum kind)
 {
-	uint32_t length = MIN(get(message, F_LENGTH), BUFFER_SIZE);
+	uint32_t length = MIN(get(message, F_LENGTH), LARGE_SIZE);
 	uint32_t sum = 0;
 
 	if (kind == SUM_NONE)
@@ -239,6 +241,8 @@ static uint64_t due_length(const struct message *message)
 
 	if (message->type == IMMEDIATE)
 		length += get(message, F_PAYLOAD);
+	if (message->type == GET_DATA)
+		length += get(message, F_STATUS);
 	if (message_has(message, F_FRAGMENTS))
 		length += get(message, F_FRAGMENTS) * FRAGMENT_SIZE;
 	return length;
@@ -284,6 +288,8 @@ const char *message_flaw(const struct message *message)
 	if (message_has(message, F_FRAGMENTS) &&
 	    get(message, F_FRAGMENTS) - 1 >= MOST_FRAGMENTS)
 		return "a wrong number of fragments";
+	if (message->type == GET_SHORT && get(message, F_GET_LENGTH) > MOST_SHORT)
+		return "too long a sink";
 	if (shows_kernel_address(message))
 		return "a kernel address";
 	return NULL;

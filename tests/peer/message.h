@@ -10,8 +10,10 @@
 #define MAGIC		0x0be91b91
 #define VERSION		0x12
 #define BUFFER_SIZE	4096
+#define LARGE_SIZE	4608
 #define PAYLOAD_AT	120
-#define MOST_IMMEDIATE	(BUFFER_SIZE - PAYLOAD_AT)
+#define DATA_AT		60
+#define MOST_SHORT	(LARGE_SIZE - PAYLOAD_AT)
 #define MOST_PAYLOAD	(1 << 20)
 #define MOST_FRAGMENTS	257
 #define LUSTRE_PID	12345
@@ -22,7 +24,11 @@ enum type {
 	CONNREQ = 0xc0, CONNACK,
 	NOOP = 0xd0, IMMEDIATE, PUT_REQ, PUT_NAK, PUT_ACK, PUT_DONE, GET_REQ,
 	GET_DONE,
+	GET_SHORT = 0xe0, GET_DATA,
 };
+
+/* A handshake has these in place of credits. */
+enum extension { PACK = 1, LARGE = 2, INVALIDATE = 4 };
 
 enum operation { ACK, PUT, GET, REPLY };
 
@@ -62,8 +68,9 @@ struct message {
 	bool big_endian;
 	uint32_t size;		/* bytes sent or received */
 	uint64_t arrived;
+	uint32_t invalidates;	/* the key that its send kills, or 0 */
 	/* The slack lets a script overrun the target's receive buffer. */
-	uint8_t bytes[BUFFER_SIZE + 64];
+	uint8_t bytes[LARGE_SIZE + 64];
 };
 
 STAILQ_HEAD(message_queue, message);

@@ -28,6 +28,7 @@ enum link_state {
 struct region {
 	SLIST_ENTRY(region) next;
 	struct ibv_mr *mr;
+	struct ibv_mw *window;	/* gives a sink a key that can be invalidated */
 	uint8_t *bytes;
 	struct descriptor sink;
 	uint32_t sink_length;
@@ -59,6 +60,9 @@ struct link {
 	bool corrupt;			/* spoils the self-test's data */
 	bool manual;			/* only the script answers */
 	enum type stop_at;		/* turns manual on meeting this */
+	unsigned int extensions;	/* agreed */
+	bool plain;			/* makes no use of them itself */
+	struct message *pack;		/* the next send, so far */
 
 	int depth;
 	int credits, reserved, owed;	/* C, R and O of the protocol */
@@ -69,10 +73,26 @@ struct link {
 	unsigned int open_requests;
 	struct {
 		unsigned int messages, noops, summed, puts, gets;
+		unsigned int packed, large, shorts, invalidated;
 	} seen;
 };
 
 TAILQ_HEAD(link_list, link);
+
+static inline bool uses(const struct link *link, enum extension extension)
+{
+	return link->extensions & extension && !link->plain;
+}
+
+static inline uint32_t most_send(const struct link *link)
+{
+	return uses(link, LARGE) ? LARGE_SIZE : BUFFER_SIZE;
+}
+
+static inline uint32_t most_immediate(const struct link *link)
+{
+	return most_send(link) - PAYLOAD_AT;
+}
 
 /* A PUT or GET of ours. */
 struct request {
@@ -122,7 +142,15 @@ void link_accept(struct link *link, const struct message *accept);
 void link_send(struct link *link, const struct message *message);
 void link_write(struct link *link, const struct region *from, uint32_t length,
 		const struct descriptor *to);
+void link_open_window(struct link *link, struct region *sink);
 void link_free(struct link *link);
+
+/* pack.c */
+bool pack_has_room(const struct link *link, const struct message *message);
+void pack_add(struct link *link, const struct message *message, uint8_t padding);
+void pack_flush(struct link *link);
+void unpack(struct link *link, const uint8_t *bytes, uint32_t size,
+	    uint32_t invalidated);
 
 /* flow.c */
 struct message *compose(const struct link *link, enum type type);

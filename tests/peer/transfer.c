@@ -14,6 +14,7 @@ enum {
 	WAIT_PUT_DONE	= 2,
 	WAIT_GET_DONE	= 4,
 	WAIT_RESPONSE	= 8,	/* LNet's ACK or REPLY */
+	WAIT_GET_DATA	= 16,	/* or a GET_DONE that tells of failure */
 };
 
 struct transfer {
@@ -76,6 +77,25 @@ static void finish(struct link *link, struct transfer *transfer, int status,
 	transfer_free(transfer);
 }
 
+static void offer_sink(struct link *link, struct transfer *transfer,
+		       struct message *message, uint32_t length)
+{
+	transfer->memory = sink_new(length, link->pieces);
+	if (link->extensions & INVALIDATE)
+		link_open_window(link, transfer->memory);
+	set_descriptor(message, &transfer->memory->sink);
+}
+
+static enum type request_type(const struct link *link,
+			      const struct request *request)
+{
+	if (!request->rdma)
+		return IMMEDIATE;
+	if (request->operation == PUT)
+		return PUT_REQ;
+	return uses(link, LARGE) && request->size <= MOST_SHORT ? GET_SHORT : GET_REQ;
+}
+
 /* Sends a PUT or REPLY whose header is filled in. */
 static void send_payload(struct link *link, struct transfer *transfer,
 			 struct message *message, const uint8_t *bytes,
@@ -98,10 +118,9 @@ static void send_payload(struct link *link, struct transfer *transfer,
 void transfer_start(struct link *link, const struct request *request)
 {
 	struct transfer *transfer = transfer_new(link, WAIT_RESPONSE);
-	enum type bulk = request->operation == PUT ? PUT_REQ : GET_REQ;
 	struct message *message;
 
-	message = compose_header(link, request->rdma ? bulk : IMMEDIATE,
+	message = compose_header(link, request_type(link, request),
 				 request->operation);
 	transfer->request = *request;
 	link->open_requests++;
@@ -121,20 +140,24 @@ void transfer_start(struct link *link, const struct request *request)
 	set(message, F_GET_PORTAL, request->portal);
 	set(message, F_GET_OFFSET, request->offset);
 	set(message, F_GET_LENGTH, request->size);
-	if (request->rdma) {
-		transfer->waits = WAIT_GET_DONE;
-		transfer->memory = sink_new(request->size, link->pieces);
+	if (request->rdma)
 		set(message, F_REQUEST_COOKIE, transfer->id);
-		set_descriptor(message, &transfer->memory->sink);
+	if (message->type == GET_SHORT) {
+		transfer->waits = WAIT_GET_DATA;
+	} else if (message->type == GET_REQ) {
+		transfer->waits = WAIT_GET_DONE;
+		offer_sink(link, transfer, message, request->size);
 	}
 	flow_queue(link, message);
 }
 
 static void send_outcome(struct link *link, enum type type, uint64_t cookie,
-			 int status)
+			 int status, uint32_t rkey)
 {
 	struct message *message = compose(link, type);
 
+	if (status > 0 && uses(link, INVALIDATE))
+		message->invalidates = rkey;
 	set(message, F_COOKIE, cookie);
 	set(message, F_STATUS, status);
 	flow_queue(link, message);
@@ -202,7 +225,7 @@ static void answer_get(struct link *link, const struct message *request)
 {
 	static uint8_t bytes[MOST_PAYLOAD];
 	int length = service_get(link, request, bytes);
-	enum type type = length > MOST_IMMEDIATE ? PUT_REQ : IMMEDIATE;
+	enum type type = length > (int)most_immediate(link) ? PUT_REQ : IMMEDIATE;
 
 	if (length < 0)
 		return;
@@ -224,7 +247,25 @@ static void on_get_req(struct link *link, const struct message *request)
 	}
 	region_put(source);
 	send_outcome(link, GET_DONE, get(request, F_REQUEST_COOKIE),
-		     length < 0 ? STATUS_NO_MATCH : length);
+		     length < 0 ? STATUS_NO_MATCH : length, sink.rkey);
+}
+
+static void on_get_short(struct link *link, const struct message *request)
+{
+	struct message *data = compose(link, GET_DATA);
+	int length = service_get(link, request, data->bytes + DATA_AT);
+	uint64_t cookie = get(request, F_REQUEST_COOKIE);
+
+	if (length < 0) {
+		free(data);
+		send_outcome(link, GET_DONE, cookie, STATUS_NO_MATCH, 0);
+		return;
+	}
+	link->seen.gets++;
+	set(data, F_COOKIE, cookie);
+	set(data, F_STATUS, length);
+	set_length(data, DATA_AT + length);
+	flow_queue(link, data);
 }
 
 static void on_put_req(struct link *link, const struct message *request)
@@ -233,10 +274,9 @@ static void on_put_req(struct link *link, const struct message *request)
 	struct message *ack = compose(link, PUT_ACK);
 
 	transfer->header = *request;
-	transfer->memory = sink_new(get(request, F_PAYLOAD), link->pieces);
 	set(ack, F_COOKIE, get(request, F_REQUEST_COOKIE));
 	set(ack, F_SINK_COOKIE, transfer->id);
-	set_descriptor(ack, &transfer->memory->sink);
+	offer_sink(link, transfer, ack, get(request, F_PAYLOAD));
 	flow_queue(link, ack);
 }
 
@@ -256,7 +296,7 @@ static void on_put_ack(struct link *link, const struct message *ack)
 		return;
 	}
 	link_write(link, transfer->memory, length, &sink);
-	send_outcome(link, PUT_DONE, get(ack, F_SINK_COOKIE), length);
+	send_outcome(link, PUT_DONE, get(ack, F_SINK_COOKIE), length, sink.rkey);
 	if (!transfer->waits)
 		transfer_free(transfer);
 }
@@ -271,8 +311,20 @@ static void on_outcome(struct link *link, const struct message *outcome,
 	/* A PUT that is cut to nothing is still acknowledged. */
 	if (!transfer || (transfer->waits && !status))
 		return;
-	if (wait != WAIT_PUT_ACK)
+	if (outcome->invalidates &&
+	    (!transfer->memory || outcome->invalidates != transfer->memory->sink.rkey))
+		fail("%s: the target invalidated another's key", link->name);
+	if (outcome->type == GET_DATA) {
+		bytes = outcome->bytes + DATA_AT;
+		if (status > (int)transfer->request.size)
+			fail("%s: the target sent more than we asked", link->name);
+	} else if (!transfer->memory) {
+		if (status > 0)
+			fail("%s: the target claims bytes that it did not send", link->name);
+		status = MIN(status, 0);
+	} else if (wait != WAIT_PUT_ACK) {
 		bytes = sink_gather(transfer->memory, MAX(status, 0));
+	}
 	if (wait == WAIT_PUT_DONE && status >= 0)
 		take_payload(link, &transfer->header, bytes, status);
 	finish(link, transfer, status, bytes);
@@ -294,6 +346,9 @@ void transfer_handle(struct link *link, const struct message *message)
 	case GET_REQ:
 		on_get_req(link, message);
 		break;
+	case GET_SHORT:
+		on_get_short(link, message);
+		break;
 	case PUT_ACK:
 		on_put_ack(link, message);
 		break;
@@ -304,7 +359,10 @@ void transfer_handle(struct link *link, const struct message *message)
 		on_outcome(link, message, WAIT_PUT_DONE);
 		break;
 	case GET_DONE:
-		on_outcome(link, message, WAIT_GET_DONE);
+		on_outcome(link, message, WAIT_GET_DONE | WAIT_GET_DATA);
+		break;
+	case GET_DATA:
+		on_outcome(link, message, WAIT_GET_DATA);
 		break;
 	default:
 		break;
