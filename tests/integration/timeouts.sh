@@ -3,19 +3,32 @@
 # A send fails for the right cause and on time, and unloading waits for nobody.
 # faults: F20 F21 F22 F28
 # needs: guests
+# timeout: 480
 # suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
-# silent_peer_fails EARLIEST_MS: and not 10% after the timeout of 5 s. The age is
+# failed_on_time EARLIEST_MS: and not 10% after the timeout of 5 s. The age is
 # the one in the kernel's log, which leaves out the time to start a program.
-silent_peer_fails() {
+failed_on_time() {
 	local age
-	on a dmesg -C
-	ping_fails a 30 network silent
 	age=$(on a dmesg | sed -n 's/.* failed after \([0-9]*\) ms.*/\1/p' | tail -n 1)
 	echo "it failed after $age ms"
 	((age >= $1 && age <= 5500))
+}
+
+silent_peer_fails() {
+	on a dmesg -C
+	ping_fails a 30 network silent
+	failed_on_time "$1"
+}
+
+load_fails() {
+	local failures
+	failures=$(on a "dmesg -C; total 'nets/*/stats/failed_*'")
+	pause b
+	on a "eventually 10 exceeds 'nets/*/stats/failed_*' $failures"
+	failed_on_time 1000
 }
 
 # unload_during STATE: with a message waiting on a connection in that state.
@@ -53,16 +66,21 @@ check "unloading does not wait for a paused peer" unload_during established
 resume b
 
 # Stopping the peer under load catches transfers at every one of their steps.
-# It is a that pauses: its QEMU freezes if it sends much to a paused b.
 for op in put get; do
 	flows
-	traffic_start b $op --concurrency 16 --timeout 5
-	failures=$(on b "total 'nets/*/stats/failed_*'")
-	pause a
-	check "a paused peer's ${op}s fail" \
-		on b "eventually 10 exceeds 'nets/*/stats/failed_*' $failures"
-	resume a
-	on b moving
-	check "with no wrong byte" traffic_stop b
+	traffic_start a $op --concurrency 16 --timeout 5
+	check "${op}s to a paused peer fail by our deadline" load_fails
+	resume b
+	on a moving
+	check "with no wrong byte" traffic_stop a
 done
+settled
+
+traffic_start b get --concurrency 16
+pause b
+check "unloading does not wait for a peer that paused in mid-transfer" on a within 5 unload
+resume b
+on a load timeout=5
+check "that peer's load then resumes" on b moving 60
+check "with no wrong byte" traffic_stop b
 check "nothing is left" settled
