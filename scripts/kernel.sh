@@ -6,7 +6,7 @@
 # For another architecture there is only "build".
 #
 # usage: kernel.sh 5.10 | 6.1 | 6.12 | newest | default | debug | <built kernel tree>
-#        kernel.sh arm64 | ppc64el
+#        kernel.sh arm64
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
@@ -112,7 +112,6 @@ debug)
 5.10) from_suites amd64 amd64 x86_64-linux-gnu bullseye ;;
 newest) from_suites amd64 amd64 x86_64-linux-gnu trixie trixie-backports ;;
 arm64) from_suites arm64 arm64 aarch64-linux-gnu trixie ;;
-ppc64el) from_suites ppc64el powerpc64le powerpc64le-linux-gnu trixie ;;
 *)
 	headers=$(headers_package "$1") || unavailable "$1"
 	debian_kernel "$headers"
