@@ -61,7 +61,9 @@ choose_load() {
 	size=${sizes[rounds % 4]} op=${ops[(rounds + rounds / 4) % 2]}
 }
 
-start_load() { traffic_spawn "$1" "$op" --size "$size" --concurrency 2 --timeout 5; }
+start_load() {
+	LIMIT=$TIMEOUT traffic_spawn "$1" "$op" --size "$size" --concurrency 2 --timeout 5
+}
 
 # More passes, each way, than was in flight.
 both_ways() { both moving_both_ways $((3 * size + 2000)); }
