@@ -124,6 +124,18 @@ static void stand_in_for_worker(struct o2ib_conn *conn)
 		o2ib_conn_kick(conn);
 }
 
+/*
+ * siw answers a request before it starts to read, and then overlooks what came
+ * in between until more arrives. The peer has buffers for two NOOPs.
+ */
+static bool acceptor_needs_nudge(const struct o2ib_conn *conn)
+{
+	return conn->iwarp && conn->active &&
+	       !conn->stats[O2IB_STAT_WIRE_RECEIVED] &&
+	       conn->stats[O2IB_STAT_NOOPS_SENT] < 2 &&
+	       time_after(jiffies, conn->last_sent + HZ / 2);
+}
+
 /* Returns how long until the next look. */
 static unsigned long check_established(struct o2ib_conn *conn)
 {
@@ -138,6 +150,8 @@ static unsigned long check_established(struct o2ib_conn *conn)
 		conn->keepalive_due = true;
 		until_keepalive = keepalive;
 	}
+	if (acceptor_needs_nudge(conn))
+		conn->keepalive_due = true;
 	stand_in_for_worker(conn);
 	expire_queued(conn);
 

@@ -335,6 +335,16 @@ static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
 	EXPECT_OUTCOME(test, back->received, O2IB_OK, 0);
 }
 
+static void a_silent_iwarp_acceptor_is_nudged(struct kunit *test)
+{
+	fake.iwarp = true;
+	rig_start(test, 8, 8);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, rig_trip(test, DISCARD, NULL));
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.a, O2IB_STAT_NOOPS_SENT) == 2));
+	msleep(2200);
+	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_NOOPS_SENT), 2);
+}
+
 static void a_blocked_iwarp_connect_is_interrupted(struct kunit *test)
 {
 	struct trip *trip = rig_trip(test, TAKE, NULL);
@@ -466,6 +476,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(a_failed_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
+	KUNIT_CASE_SLOW(a_silent_iwarp_acceptor_is_nudged),
 	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),
 	KUNIT_CASE_SLOW(a_repeated_request_gets_the_same_refusal),
 	KUNIT_CASE_SLOW(only_an_established_stamp_retires_others),
