@@ -8,8 +8,6 @@
 
 /* The peer keeps this many buffers for NOOPs. */
 #define MAX_NOOPS	2
-/* With this many posts unfinished, the device has work until the next ends. */
-#define BUSY_POSTS	2
 
 static void await(struct o2ib_conn *conn, struct o2ib_op *op,
 		  enum o2ib_step step)
@@ -220,38 +218,21 @@ static void push_noop(struct o2ib_conn *conn)
 }
 
 /*
- * While the device is busy, requests and credits wait for its next completion,
- * and then share a send. A lone message never waits, and nor does an answer.
- */
-static bool should_gather(struct o2ib_conn *conn)
-{
-	return o2ib_conn_has(conn, O2IB_EXT_PACK) &&
-	       kfifo_len(&conn->sq.signals) >= BUSY_POSTS &&
-	       !conn->nr_ops[O2IB_STEP_OFFER] && !conn->nr_ops[O2IB_STEP_WRITE] &&
-	       list_empty(&conn->rq.refusals);
-}
-
-/*
  * Posts all that can go. Each kind has its own queue, so no answer waits behind
  * a request that lacks a credit. Writes come late, as they can fill the queue.
  */
 void o2ib_push(struct o2ib_conn *conn)
 {
-	bool gather;
-
 	lockdep_assert_held(&conn->lock);
 	if (!o2ib_conn_is_up(conn) || conn->muted)
 		return;
 
-	gather = should_gather(conn);
 	push_invalidations(conn);
-	if (!gather) {
-		push_refusals(conn);
-		push_offers(conn);
-		push_requests(conn);
-		push_writes(conn);
-		push_noop(conn);
-	}
+	push_refusals(conn);
+	push_offers(conn);
+	push_requests(conn);
+	push_writes(conn);
+	push_noop(conn);
 	o2ib_sq_post(conn);
 }
 

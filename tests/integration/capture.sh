@@ -61,7 +61,7 @@ check "no kernel address is on the wire" no_kernel_address
 
 on b 'o2ibctl set_param pack_messages=1 large_messages=1 remote_invalidate=1'
 capture_start "$pcap"
-on a "o2ibctl bench put $B --size 101,4K,8K --count 12
+on a "o2ibctl bench put $B --size 101,4K,8K --count 48 --concurrency 24
 	o2ibctl bench get $B --size 4K,8K --count 12
 	exceeds 'nets/*/stats/packed' 0"
 settled

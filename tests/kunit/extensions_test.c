@@ -82,51 +82,62 @@ static void a_short_get_can_miss(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, area_holds(pages, 0, 0));
 }
 
-static void only_a_busy_device_delays_a_message(struct kunit *test)
+/* Sends @trips, which wait for credits and then all get theirs at once. */
+static void send_together(struct kunit *test, struct trip **trips, int count)
 {
-	struct trip *trips[8];
+	struct trip *parked[8];
+	int nr_parked = 0, i;
+
+	while (READ_ONCE(rig_conn(rig.a)->credits.send)) {
+		parked[nr_parked] = rig_trip(test, PARK, NULL);
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, parked[nr_parked]);
+		KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(parked[nr_parked]->parked)));
+		nr_parked++;
+	}
+	for (i = 0; i < count; i++) {
+		struct area *source = area_new(test, PAGES, 0, 100 + i);
+
+		area_fill(source, i);
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, source, trips[i]);
+	}
+	while (nr_parked--)
+		o2ib_discard(parked[nr_parked]->parked);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trips[count - 1]->order)));
+}
+
+static void packing_delays_nothing(struct kunit *test)
+{
 	u64 posts;
 	int i;
 
 	connect_with(test, O2IB_EXT_PACK);
 	posts = o2ib_ni_stat(rig.a, O2IB_STAT_POSTS);
 	fake.paused = true;
-	for (i = 0; i < ARRAY_SIZE(trips); i++) {
-		trips[i] = rig_trip(test, DISCARD, NULL);
-		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trips[i]);
-		KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_POSTS) - posts,
-				min(i + 1, 2));
+	for (i = 1; i <= 4; i++) {
+		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL,
+			 rig_trip(test, DISCARD, NULL));
+		KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_POSTS), posts + i);
 	}
-	fake_resume();
-	for (i = 0; i < ARRAY_SIZE(trips); i++) {
-		KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trips[i]->order)));
-		KUNIT_EXPECT_EQ(test, trips[i]->order, trips[0]->order + i);
-	}
-	/* The credit of the very first message may not be back. */
-	KUNIT_EXPECT_GE(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), 4);
 }
 
 /* The fake device would see a buffer posted twice, or a send that finds none. */
 static void a_parked_message_keeps_its_bytes(struct kunit *test)
 {
-	struct trip *trips[6];
+	struct trip *trips[4];
 	int i;
 
 	connect_with(test, ALL);
-	fake.paused = true;
-	for (i = 0; i < ARRAY_SIZE(trips); i++) {
-		struct area *source = area_new(test, PAGES, 0, 100 + i);
-
-		area_fill(source, i);
+	for (i = 0; i < ARRAY_SIZE(trips); i++)
 		trips[i] = rig_trip(test, i % 2 ? PARK : TAKE,
 				    area_new(test, PAGES, 0, 100 + i));
-		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, source, trips[i]);
-	}
-	fake_resume();
-	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trips[5]->parked)));
-	KUNIT_EXPECT_PTR_EQ(test, trips[3]->parked->buffer, trips[5]->parked->buffer);
+	send_together(test, trips, ARRAY_SIZE(trips));
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trips[3]->parked)));
+	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), 3);
+	KUNIT_EXPECT_PTR_EQ(test, trips[1]->parked->buffer, trips[3]->parked->buffer);
+	for (i = 0; i < ARRAY_SIZE(trips); i++)
+		KUNIT_EXPECT_EQ(test, trips[i]->order, trips[0]->order + i);
 
-	for (i = 5; i > 0; i -= 2) {
+	for (i = 3; i > 0; i -= 2) {
 		saturate(test, 200);
 		KUNIT_EXPECT_EQ(test, o2ib_receive(trips[i]->parked,
 						   &trips[i]->pages->iter,
@@ -201,7 +212,7 @@ static struct kunit_case extension_cases[] = {
 	KUNIT_CASE_SLOW(every_combination),
 	KUNIT_CASE_SLOW(a_page_needs_no_key),
 	KUNIT_CASE_SLOW(a_short_get_can_miss),
-	KUNIT_CASE_SLOW(only_a_busy_device_delays_a_message),
+	KUNIT_CASE_SLOW(packing_delays_nothing),
 	KUNIT_CASE_SLOW(a_parked_message_keeps_its_bytes),
 	KUNIT_CASE_SLOW(the_done_kills_the_key),
 	KUNIT_CASE_SLOW(the_wrong_key_is_refused),
