@@ -14,6 +14,8 @@
 
 /* No event says that a device's GID is ready, or that a port is free. */
 #define RETRY_INTERVAL	(HZ / 2)
+/* iWARP allocates for each place, and has net.iw_cm.default_backlog to set it. */
+#define DEFAULT_BACKLOG	0
 #define START_TRIES	4
 #define START_PAUSE_MS	100
 
@@ -113,7 +115,7 @@ static enum o2ib_link start_listening(struct o2ib_listener *listener,
 
 	err = rdma_bind_addr(id, (struct sockaddr *)&local);
 	if (!err)
-		err = rdma_listen(id, SOMAXCONN);
+		err = rdma_listen(id, DEFAULT_BACKLOG);
 	if (!err) {
 		listener->id = id;
 		return O2IB_LINK_UP;

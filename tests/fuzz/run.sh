@@ -26,7 +26,7 @@ for fuzzer; do
 	fi
 	plant_seeds "$fuzzer" "$corpus"
 	log=$out/$fuzzer.log
-	if "$out/$fuzzer" "${limits[@]}" -max_len=4200 -timeout=10 -close_fd_mask=3 \
+	if "$out/$fuzzer" "${limits[@]}" -max_len=4700 -timeout=10 -close_fd_mask=3 \
 		-artifact_prefix="$out/$fuzzer-" "$corpus" >"$log" 2>&1; then
 		echo "ok $((++number)) - fuzz $fuzzer"
 		sed -n 's/^#\([0-9]*\)\sDONE *cov: \([0-9]*\).*/# \1 inputs, \2 edges/p' "$log"
