@@ -280,7 +280,8 @@ int o2ib_transport_init(void)
 	o2ib_buffer_cache = create_buffer_cache();
 	if (!o2ib_buffer_cache)
 		return err;
-	o2ib_data_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI |
+	/* At a high priority it would preempt whoever is about to wake it again. */
+	o2ib_data_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND |
 				       WQ_MEM_RECLAIM | WQ_SYSFS, 0);
 	if (!o2ib_data_wq)
 		goto free_cache;
