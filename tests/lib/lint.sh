@@ -8,6 +8,6 @@ cd "$TOP" || exit
 
 # sources FIND_TEST...: separated by NULs.
 sources() {
-	find .ci autoconf examples include o2iblnd scripts tests utils -type f \
+	find .ci autoconf debian dkms.conf examples include o2iblnd scripts tests utils -type f \
 		\( "$@" \) -print0
 }
