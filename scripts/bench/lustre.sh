@@ -43,7 +43,7 @@ turn() {
 		sample "lst_window $row $seconds" "window lnet_messages $seconds" \
 			"section=$1" "arm=$2" "depth=$3" "round=$4" "row=$row" "bytes=$bytes"
 	done < <(lst_rows)
-	node a lst_has_no_errors
+	node a lst_has_no_new_errors
 }
 
 # After a failure nothing is known of lst's session, so LNet starts afresh.

@@ -310,6 +310,20 @@ lnet_use_nets() {
 	lnetctl ping "${nids[@]}"
 } >/dev/null
 
+# A line for each node that has had errors, with their counts.
+lst_errors() {
+	local report
+	report=$(lst show_error client server 2>&1)
+	grep -v '^Total [0-9]* error nodes\|^client:\|^server:' <<<"$report" || true
+}
+
+# lst's console pings its nodes, and counts an error if that falls between two drivers.
+lst_has_no_new_errors() {
+	local errors
+	errors=$(lst_errors)
+	same "$errors" "$(<$STATE/errors)"
+}
+
 # lst_ready CLIENT_NID SERVER_NID DEPTH: a batch for each row on standard input.
 lst_ready() {
 	local row concurrency test
@@ -317,7 +331,11 @@ lst_ready() {
 	eventually 30 lnetctl ping --timeout 3 "$1"
 	eventually 30 lnetctl ping --timeout 3 "$2"
 	same "$(awk -v nid="$2" '$1 == nid { print $5 }' /sys/kernel/debug/lnet/peers)" "$3"
-	[ ! -e $STATE/session ] || return 0
+	if [ -e $STATE/session ]; then
+		lst_errors >$STATE/errors
+		return
+	fi
+	: >$STATE/errors
 	lst new_session --force --timeout 86400 bench
 	lst add_group client "$1"
 	lst add_group server "$2"
