@@ -120,4 +120,4 @@ rpm: dist
 
 packages:
 	@scripts/setup.sh packages
-	@LUSTRE='$(LUSTRE)' tests/run tests/packages/*.sh
+	@LUSTRE='$(LUSTRE)' tests/run $(patsubst %,tests/packages/%.sh,deb clone tarball rpm lustre)

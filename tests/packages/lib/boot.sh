@@ -92,3 +92,11 @@ verified_transfer() {
 	bench a put --size 64,1M --count 4
 	bench b get --size 64,1M --count 4
 }
+
+# runs_in_guests: the checks that every way of installing must pass.
+runs_in_guests() {
+	check "guests boot from the root, without the checkout" boot
+	check "modprobe o2iblnd works on both kernels" both "modprobe o2iblnd 'networks=o2ib0(eth0)'"
+	check "verified data moves between them" verified_transfer
+	check "the modules unload, and neither kernel complains" quiet_end
+}

@@ -103,3 +103,8 @@ nothing_left() {
 	prints '' paths_named '*o2ib*'
 	fails grep o2iblnd "$ROOT"/lib/modules/*/modules.dep
 }
+
+# readme_commands: those that install with DKMS.
+readme_commands() {
+	awk -v RS= '/^    .*make dkms/ { print; found = 1 } END { exit !found }' "$TOP/README.md"
+}
