@@ -4,7 +4,7 @@
 # "run ID" and "kill ID" one way and "ID STATUS" the other; a command and its
 # output are files in /lab.
 
-export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/tmp LC_ALL=C
+export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin HOME=/tmp LC_ALL=C
 # shellcheck source=tests/lib/node.sh
 . "$TOP/tests/lib/node.sh"
 # shellcheck source=scripts/guest/fabric.sh
