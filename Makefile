@@ -13,7 +13,7 @@ make check       lint, unit tests and integration tests (one test: tests/run NAM
 make faults      the slower tests of faults, races and misbehaving peers
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
-make matrix      build for each Debian kernel, and run a smoke test on it
+make matrix      other kernels, arm64, clang and a second RDMA stack
 make bench       speed and memory beside bare verbs and, with LUSTRE=DIR, ko2iblnd
 make packages    install, boot, upgrade and remove in a fresh Debian; needs root
 make soak        random faults under traffic; takes SEED= and DURATION= (seconds)
