@@ -24,8 +24,8 @@ package deb
 check "the packages install" \
 	inside apt-get install -o Dpkg::Options::=--force-confold '/tmp/*.deb'
 check "DKMS built for both kernels" installed "$VERSION"
-check "and the LNet driver for the chosen one" prints "/lib/modules/$release/updates/dkms/o2iblnd_lnet.ko" \
-	inside find /lib/modules -name 'o2iblnd_lnet.ko'
+check "and the LNet driver for the chosen one" prints "/lib/modules/$release/updates/dkms" \
+	inside "find /lib/modules -name 'o2iblnd_lnet.ko*' | xargs dirname"
 
 check "guests boot from the root" boot
 check "a request for ko2iblnd loads our driver" \
