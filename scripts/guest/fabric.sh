@@ -36,16 +36,17 @@ fabric_up() {
 	ip -batch - <<<"$commands"
 	[ "$NODE" != c ] || return 0
 	printf "link add $1%d type $1 netdev eth%d\n" 0 0 1 1 | rdma -b -
-	if [ "$NODE" = a ]; then know_neighbour b 2; else know_neighbour a 1; fi
+	know_neighbours
 }
 
-# know_neighbour NODE HOST_NUMBER: as if ARP had just found it. Linux's RDMA core
-# can miss a prompt answer, and then notices it only at its time limit.
-know_neighbour() {
-	ip -batch - <<-EOF
-	neighbour replace 192.0.2.$2 dev eth0 lladdr 52:54:00:00:00:0$1 nud reachable
-	neighbour replace 198.51.100.$2 dev eth1 lladdr 52:54:00:00:01:0$1 nud reachable
-	EOF
+# As if ARP had just found them. Linux's RDMA core can miss a prompt answer, and
+# then notices it only at its time limit.
+know_neighbours() {
+	local pair n=0
+	for pair in $NEIGHBOURS; do
+		echo "neighbour replace ${pair%=*} dev eth$n lladdr ${pair#*=} nud reachable"
+		n=$((n + 1))
+	done | ip -batch -
 }
 
 # guest_clean: leave nothing of the last test, or fail.

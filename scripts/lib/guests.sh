@@ -54,10 +54,13 @@ accelerator() {
 	fi
 }
 
+# mac NODE PORT
+mac() { echo "52:54:00:00:0$2:0$1"; }
+
 # wire NODE PORT CABLE on|off: QEMU's arguments for one NIC; "on" listens.
 wire() {
 	echo "-netdev stream,id=net$2,server=$4,addr.type=unix,addr.path=../cable$3"
-	echo "-device virtio-net-pci,id=eth$2,netdev=net$2,romfile=,mac=52:54:00:00:0$2:0$1"
+	echo "-device virtio-net-pci,id=eth$2,netdev=net$2,romfile=,mac=$(mac "$1" "$2")"
 }
 
 wiring() {
@@ -74,6 +77,15 @@ addresses() {
 	b) echo 192.0.2.2 198.51.100.2 "$([ ! -d "$LAB/c" ] || echo 203.0.113.2)" ;;
 	c) echo 203.0.113.3 ;;
 	esac
+}
+
+# neighbours NODE: ADDRESS=MAC of the far end of each rail.
+neighbours() {
+	local -A far=([a]=b [b]=a)
+	local first second
+	[ "$1" != c ] || return 0
+	read -r first second _ < <(addresses "${far[$1]}")
+	echo "$first=$(mac "${far[$1]}" 0) $second=$(mac "${far[$1]}" 1)"
 }
 
 # Hand each "ID STATUS" from the agent to whoever waits for it.
@@ -117,7 +129,8 @@ guest_start() (
 	cd "$LAB/$node" || exit
 	mkdir share
 	printf 'export %s=%q\n' NODE "$node" TOP "$TOP" KERNEL_DIR "$kernel" \
-		MODULES "$3" LUSTRE "$4" IF eth0 ADDRESSES "$(addresses "$node")" >share/env
+		MODULES "$3" LUSTRE "$4" IF eth0 ADDRESSES "$(addresses "$node")" \
+		NEIGHBOURS "$(neighbours "$node")" >share/env
 	make_initramfs "$kernel"
 	launch "$node" "$kernel/vmlinuz" '' -smp "${CPUS:-2}" \
 		-virtfs "$(shared host /),readonly=on" \

@@ -12,9 +12,7 @@ disconnect_often() {
 	both 'for n in {1..15}; do echo all >$SYS/disconnect; sleep 0.$((RANDOM % 4 + 1)); done'
 }
 
-# The load saturates a debug guest, and would keep our commands waiting.
-at_exit both "'chrt -o -p 0 \$\$'"
-both 'chrt -f -p 1 $$'
+stay_responsive a b
 both load timeout=10 conns_per_peer=2
 traffic_start a put --concurrency 16 --size 8K
 traffic_start b get --concurrency 16 --size 8K

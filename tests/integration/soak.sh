@@ -24,9 +24,12 @@ draw() {
 	drawn=$((state / 65536 % $1))
 }
 
-# The load saturates a guest, and would keep our commands waiting. netem stays
-# in place, as rxe takes the moment between two disciplines for a fatal error.
-prepare='chrt -f -p 1 $$; tc qdisc add dev eth0 root netem; load timeout=10'
+# netem stays in place, as rxe takes the moment between two disciplines for a
+# fatal error.
+prepare() {
+	stay_responsive "$1"
+	on "$1" 'tc qdisc add dev eth0 root netem; load timeout=10'
+}
 
 netem() {
 	on "$1" "tc qdisc change dev eth0 root netem $3; sleep $2; tc qdisc change dev eth0 root netem"
@@ -79,7 +82,7 @@ reload() {
 peer_reset() {
 	traffic_stop "$1"
 	reset "$1"
-	on "$1" "$prepare"
+	prepare "$1"
 	start_load "$1"
 }
 
@@ -117,8 +120,8 @@ soak() {
 	done
 }
 
-at_exit both "'chrt -o -p 0 \$\$'"
-both "$prepare"
+prepare a
+prepare b
 check "seed $seed: traffic returns after every fault" soak
 check "no wrong byte at a, in $(wc -l <"$T/schedule") faults" traffic_stop a
 check "nor at b" traffic_stop b

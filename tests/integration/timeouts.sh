@@ -8,13 +8,11 @@
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
-# The ages in the kernel's log leave out the time to start a program.
-ages() { sed -n 's/.* failed after \([0-9]*\) ms.*/\1/p'; }
-
 # failed_on_time EARLIEST_MS: the last one, and none 10% after the timeout of 5 s.
+# The ages in the kernel's log leave out the time to start a program.
 failed_on_time() {
 	local age
-	for age in $(on a dmesg | ages); do
+	for age in $(on a dmesg | sed -n 's/.* failed after \([0-9]*\) ms.*/\1/p'); do
 		echo "it failed after $age ms"
 		((age <= 5500))
 	done

@@ -21,6 +21,16 @@ flows() {
 	bench b put --size 64K --count 4
 }
 
+# stay_responsive NODE...: a load that saturates a guest would keep our commands
+# waiting. It lasts until the test ends, or the guest is reset.
+stay_responsive() {
+	local node
+	for node; do
+		at_exit on "$node" "'chrt -o -p 0 \$\$'"
+		on "$node" 'chrt -f -p 1 $$'
+	done
+}
+
 # traffic_spawn NODE put|get [OPTION...]: verified load that outlasts faults.
 traffic_spawn() {
 	local options=${*:3}
