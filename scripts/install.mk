@@ -32,7 +32,7 @@ install-utils: utils
 	$(utils_make) install
 
 install-docs:
-	$(install_data) -t $(DESTDIR)$(docdir) README.md
+	$(install_data) -t $(DESTDIR)$(docdir) README.md CONTRIBUTING.md
 	$(install_data) -t $(DESTDIR)$(docdir)/docs docs/*.md
 	$(install_data) -t $(DESTDIR)$(docdir)/docs/ABI docs/ABI/*
 	$(install_data) -t $(DESTDIR)$(docdir)/examples examples/Makefile examples/example.c
@@ -72,7 +72,7 @@ uninstall-dkms:
 
 uninstall: uninstall-dkms
 	$(utils_make) uninstall
-	rm -rf $(DESTDIR)$(docdir)/README.md $(DESTDIR)$(docdir)/docs $(DESTDIR)$(docdir)/examples
+	rm -rf $(addprefix $(DESTDIR)$(docdir)/,README.md CONTRIBUTING.md docs examples)
 	test ! -d $(DESTDIR)$(docdir) || rmdir --ignore-fail-on-non-empty $(DESTDIR)$(docdir)
 	! cmp -s scripts/dkms-site.conf $(site_file) || rm $(site_file)
 	@for dir in $(DESTDIR)/lib/modules/*; do \
