@@ -20,16 +20,26 @@ const char *const o2ib_step_names[O2IB_STEPS] = {
 };
 
 static mempool_t *op_pool;
+/* Not the workers' queue, whose every slot these upcalls could block. */
+static struct workqueue_struct *finish_wq;
 
 int o2ib_ops_init(void)
 {
+	finish_wq = alloc_workqueue(KBUILD_MODNAME "_finish", WQ_UNBOUND |
+				    WQ_MEM_RECLAIM | WQ_SYSFS, 0);
+	if (!finish_wq)
+		return -ENOMEM;
 	op_pool = mempool_create_kmalloc_pool(RESERVED_OPS,
 					      sizeof(struct o2ib_op));
-	return op_pool ? 0 : -ENOMEM;
+	if (op_pool)
+		return 0;
+	destroy_workqueue(finish_wq);
+	return -ENOMEM;
 }
 
 void o2ib_ops_exit(void)
 {
+	destroy_workqueue(finish_wq);
 	mempool_destroy(op_pool);
 }
 
@@ -111,5 +121,5 @@ void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
 {
 	o2ib_op_settle(op, reason);
 	INIT_WORK(&op->finish_work, finish_work);
-	queue_work(o2ib_data_wq, &op->finish_work);
+	queue_work(finish_wq, &op->finish_work);
 }

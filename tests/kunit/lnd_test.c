@@ -290,6 +290,24 @@ static void a_blocked_finish_holds_up_no_other(struct kunit *test)
 	EXPECT_OUTCOME(test, second->sent, O2IB_NO_LISTENER, 0);
 }
 
+/* Enough of them to take every slot of a workqueue. */
+static void blocked_finishes_stop_no_connection(struct kunit *test)
+{
+	int i;
+
+	rig_start(test, 8, 8);
+	o2ib_params.max_queued = WQ_DFL_ACTIVE;
+	for (i = 0; i < WQ_DFL_ACTIVE; i++) {
+		struct trip *trip = rig_trip(test, DISCARD, NULL);
+
+		trip->sent.blocks = true;
+		rig_send(test, rig.a, NID_PLAYED, O2IB_HDR_PUT, NULL, trip);
+	}
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.a, O2IB_STAT_FINISHED) ==
+					   WQ_DFL_ACTIVE));
+	rig_check_traffic(test);
+}
+
 static void abort_closes_only_for_exposed_pages(struct kunit *test)
 {
 	struct trip *small = rig_trip(test, DISCARD, NULL), *large;
@@ -485,6 +503,7 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(messages_fail_before_a_slow_destroy),
 	KUNIT_CASE_SLOW(a_late_message_spares_a_young_connection),
 	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
+	KUNIT_CASE_SLOW(blocked_finishes_stop_no_connection),
 	KUNIT_CASE_SLOW(abort_closes_only_for_exposed_pages),
 	KUNIT_CASE_SLOW(queues_are_limited),
 	KUNIT_CASE_SLOW(device_errors_blame_the_right_end),
