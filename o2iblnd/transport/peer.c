@@ -71,16 +71,22 @@ static bool give_to_conn(struct o2ib_conn *conn, struct o2ib_op *op,
 {
 	unsigned int share = DIV_ROUND_UP(o2ib_param(max_queued), nr_conns);
 	unsigned int scope = o2ib_conn_lock(conn);
-	bool up = o2ib_conn_is_up(conn);
+	bool up;
 
+	/* What waits only to share a post must not fill the queue. */
+	if (conn->nr_ops[O2IB_STEP_CREDIT] >= share)
+		o2ib_push(conn);
+
+	up = o2ib_conn_is_up(conn);
 	if (up && conn->nr_ops[O2IB_STEP_CREDIT] >= share) {
 		o2ib_log_failure(conn->self.nid, op->peer, "queueing",
 				 op->started, O2IB_QUEUE_FULL);
 		o2ib_op_finish_later(op, O2IB_QUEUE_FULL);
 	} else if (up) {
 		o2ib_conn_add_op(conn, op, O2IB_STEP_CREDIT);
-		o2ib_conn_progress(conn);
 	}
+	if (up)
+		o2ib_conn_progress(conn);
 	o2ib_conn_unlock(conn, scope);
 	o2ib_conn_put(conn);
 	return up;

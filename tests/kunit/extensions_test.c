@@ -143,6 +143,20 @@ static void only_a_busy_device_delays_a_message(struct kunit *test)
 	KUNIT_EXPECT_GE(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), 2);
 }
 
+static void gathering_fills_no_queue(struct kunit *test)
+{
+	struct trip *trips[6];
+	int i;
+
+	connect_with(test, O2IB_EXT_PACK);
+	o2ib_params.max_queued = 1;
+	fake.paused = true;
+	send_empty(test, trips, ARRAY_SIZE(trips));
+	fake_resume();
+	for (i = 0; i < ARRAY_SIZE(trips); i++)
+		EXPECT_OUTCOME(test, trips[i]->sent, O2IB_OK, 0);
+}
+
 static void gathering_strands_no_credit(struct kunit *test)
 {
 	struct trip *parked[4], *trips[2];
@@ -282,6 +296,7 @@ static struct kunit_case extension_cases[] = {
 	KUNIT_CASE_SLOW(a_page_needs_no_key),
 	KUNIT_CASE_SLOW(a_short_get_can_miss),
 	KUNIT_CASE_SLOW(only_a_busy_device_delays_a_message),
+	KUNIT_CASE_SLOW(gathering_fills_no_queue),
 	KUNIT_CASE_SLOW(gathering_strands_no_credit),
 	KUNIT_CASE_SLOW(a_blocked_upcall_delays_no_message),
 	KUNIT_CASE_SLOW(a_parked_message_keeps_its_bytes),
