@@ -103,6 +103,22 @@ use_hosts() {
 	machine="two hosts"
 }
 
+# A host that is itself virtual may get a core back long after it went idle. These
+# loops run only in place of idleness, and end with this script.
+keep_cores_awake() {
+	local core
+	for ((core = $(nproc); core; core--)); do
+		chrt --idle 0 bash -c "while kill -0 $$; do :; done" &>/dev/null &
+		disown
+	done
+}
+
+# The ticks that this host's own hypervisor has withheld, and all ticks.
+record_stolen_time() {
+	awk '$1 == "cpu" { for (n = 2; n <= 9; n++) all += $n
+		printf "{\"stolen\":%.0f,\"ticks\":%.0f}", $9, all }' /proc/stat | record section=host
+}
+
 use_guests() {
 	local kernel=${KERNEL:-6.12}
 	[ -z "${LUSTRE-}" ] || kernel=lustre
@@ -114,6 +130,9 @@ use_guests() {
 	fi
 	machine="two QEMU guests ($(accelerator)) on $(nproc) cores of"
 	machine+=$(awk -F: '/^model name/ { print $2; exit }' /proc/cpuinfo)
+	[ -n "${AWAKE-}" ] || return 0
+	keep_cores_awake
+	machine+=", kept awake"
 }
 
 measure() {
@@ -126,13 +145,16 @@ measure() {
 	[ ! -s "$SAMPLES" ] || mv "$SAMPLES" "$SAMPLES.old"
 	sample describe describe section=machine "machine=$machine" "duration=$DURATION" \
 		"version=$(git -C "$TOP" describe --always --dirty 2>/dev/null || cat "$TOP/VERSION")"
+	[ -n "${HOSTS-}" ] || record_stolen_time
 	for section in $ALONE_SECTIONS $LUSTRE_SECTIONS; do
 		among "$section" "$SECTIONS" || continue
 		start=$SECONDS
 		attempt "section_$section"
 		say "The section $section took $((SECONDS - start)) s"
 	done
-	[ -n "${HOSTS-}" ] || attempt check_consoles
+	[ -z "${HOSTS-}" ] || return 0
+	record_stolen_time
+	attempt check_consoles
 }
 
 if [ -z "${REPORT_ONLY-}" ]; then

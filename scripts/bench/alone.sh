@@ -80,6 +80,8 @@ scale_round() {
 	nodes 'nap 2; memory_mark'
 	grow_to 100 0 "$1"
 	grow_to 1000 $((100 / CONNS_PER_NET)) "$1"
+	# Only then does the transport take a connection for idle.
+	sleep 10
 	cost_beside 1000 "$1"
 }
 

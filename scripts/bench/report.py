@@ -54,6 +54,9 @@ def conditions(samples: Samples) -> Iterator[str]:
         rounds = [f"{len(samples.where(section=name).distinct('round'))} of {name}"
                   for name in samples.distinct("section") if name in ("verbs", "scale", "lst")]
         yield f"Windows of {run['duration']} s. Rounds: {', '.join(rounds) or 'one'}."
+    if len(host := samples.where(section="host").items) == 2:
+        stolen, ticks = (host[1][key] - host[0][key] for key in ("stolen", "ticks"))
+        yield f"The host lost {stolen / (ticks or 1):.1%} of its CPU time to a hypervisor."
     for failure in samples.where(section="failure").items:
         yield f"\n**Failed:** {failure['what']}"
 
