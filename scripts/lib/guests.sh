@@ -46,11 +46,12 @@ make_initramfs() {
 }
 
 # A host can have /dev/kvm and yet no virtualisation, and then guests hang.
+# For cx16, see docs/faults.md.
 accelerator() {
 	if [ -w /dev/kvm ] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		echo -accel kvm -cpu host
 	else
-		echo -accel tcg -cpu qemu64
+		echo -accel tcg -cpu qemu64,-cx16
 	fi
 }
 
