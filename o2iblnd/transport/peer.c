@@ -65,28 +65,40 @@ static struct o2ib_conn *pick_conn(struct o2ib_peer *peer, unsigned int *count)
 	return chosen;
 }
 
+static bool queue_is_full(struct o2ib_conn *conn, unsigned int nr_conns)
+{
+	return conn->nr_ops[O2IB_STEP_CREDIT] >=
+	       DIV_ROUND_UP(o2ib_param(max_queued), nr_conns);
+}
+
+static void queue_or_refuse(struct o2ib_conn *conn, struct o2ib_op *op,
+			    unsigned int nr_conns)
+{
+	if (queue_is_full(conn, nr_conns)) {
+		o2ib_log_failure(conn->self.nid, op->peer, "queueing",
+				 op->started, O2IB_QUEUE_FULL);
+		o2ib_op_finish_later(op, O2IB_QUEUE_FULL);
+	} else {
+		o2ib_conn_add_op(conn, op, O2IB_STEP_CREDIT);
+	}
+	o2ib_conn_progress(conn);
+}
+
 /* Uses up the reference to @conn. False if it closed before taking @op. */
 static bool give_to_conn(struct o2ib_conn *conn, struct o2ib_op *op,
 			 unsigned int nr_conns)
 {
-	unsigned int share = DIV_ROUND_UP(o2ib_param(max_queued), nr_conns);
 	unsigned int scope = o2ib_conn_lock(conn);
 	bool up;
 
 	/* What waits only to share a post must not fill the queue. */
-	if (conn->nr_ops[O2IB_STEP_CREDIT] >= share)
+	if (queue_is_full(conn, nr_conns))
 		o2ib_push(conn);
 
+	/* A failed post closes the connection, so look only now. */
 	up = o2ib_conn_is_up(conn);
-	if (up && conn->nr_ops[O2IB_STEP_CREDIT] >= share) {
-		o2ib_log_failure(conn->self.nid, op->peer, "queueing",
-				 op->started, O2IB_QUEUE_FULL);
-		o2ib_op_finish_later(op, O2IB_QUEUE_FULL);
-	} else if (up) {
-		o2ib_conn_add_op(conn, op, O2IB_STEP_CREDIT);
-	}
 	if (up)
-		o2ib_conn_progress(conn);
+		queue_or_refuse(conn, op, nr_conns);
 	o2ib_conn_unlock(conn, scope);
 	o2ib_conn_put(conn);
 	return up;
