@@ -89,6 +89,11 @@ neighbours() {
 	echo "$first=$(mac "${far[$1]}" 0) $second=$(mac "${far[$1]}" 1)"
 }
 
+# node_variables NODE: who and where it is, in a form that sh and systemd both read.
+node_variables() {
+	printf '%s="%s"\n' NODE "$1" ADDRESSES "$(addresses "$1")" NEIGHBOURS "$(neighbours "$1")"
+}
+
 # Hand each "ID STATUS" from the agent to whoever waits for it.
 dispatch_replies() {
 	local id status
@@ -129,9 +134,10 @@ guest_start() (
 	local node=$1 kernel=$2
 	cd "$LAB/$node" || exit
 	mkdir share
-	printf 'export %s=%q\n' NODE "$node" TOP "$TOP" KERNEL_DIR "$kernel" \
-		MODULES "$3" LUSTRE "$4" IF eth0 ADDRESSES "$(addresses "$node")" \
-		NEIGHBOURS "$(neighbours "$node")" >share/env
+	{
+		node_variables "$node"
+		printf '%s=%q\n' TOP "$TOP" KERNEL_DIR "$kernel" MODULES "$3" LUSTRE "$4" IF eth0
+	} | sed 's/^/export /' >share/env
 	make_initramfs "$kernel"
 	launch "$node" "$kernel/vmlinuz" '' -smp "${CPUS:-2}" \
 		-virtfs "$(shared host /),readonly=on" \

@@ -23,8 +23,7 @@ install_agent() {
 start_from_root() (
 	cd "$LAB/$1" || exit
 	mkdir -p share initramfs.d/{lower,changes,root}
-	printf '%s="%s"\n' TOP /opt NODE "$1" ADDRESSES "$(addresses "$1")" \
-		NEIGHBOURS "$(neighbours "$1")" >share/env
+	{ node_variables "$1" && echo TOP=/opt; } >share/env
 	pack_initramfs "$TOP/tests/packages/lib/init" "$ROOT" "$2" overlay
 	launch "$1" "$ROOT/boot/vmlinuz-$2" "${3-}" -virtfs "$(shared root "$ROOT"),readonly=on"
 )
