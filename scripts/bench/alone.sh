@@ -80,7 +80,7 @@ scale_round() {
 	nodes 'nap 2; memory_mark'
 	grow_to 100 0 "$1"
 	grow_to 1000 $((100 / CONNS_PER_NET)) "$1"
-	# Only then does the transport take a connection for idle.
+	# Outlast IDLE_AFTER of transport/watchdog.c, so that their timers have stopped.
 	sleep 10
 	cost_beside 1000 "$1"
 }
