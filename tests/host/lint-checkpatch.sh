@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Kernel coding style, in every C file.
+# reads: debug
 # timeout: 600
 # shellcheck source=tests/lib/lint.sh
 . "$(dirname "$0")/../lib/lint.sh"
@@ -11,5 +12,4 @@ checkpatch() {
 			--no-tree --quiet --terse --no-summary --show-types --file
 }
 
-find_kernel debug
 check "checkpatch is silent" checkpatch

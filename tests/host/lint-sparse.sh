@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The kernel sources draw no warning from sparse or from W=1.
+# reads: debug
 # timeout: 600
 # shellcheck source=tests/lib/lint.sh
 . "$(dirname "$0")/../lib/lint.sh"
@@ -13,5 +14,4 @@ build_is_silent() {
 	fails grep -E "^$TOP/.*(warning|error):|^WARNING" "$T/build"
 }
 
-find_kernel debug
 check "sparse and W=1 are silent" build_is_silent

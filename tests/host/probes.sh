@@ -2,11 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # Configure tells an old kernel from a broken one.
 # faults: S3 F27
+# reads: 6.12
 # timeout: 600
 # shellcheck source=tests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
 
-find_kernel 6.12
 real=$(realpath "${kernel_dir[6.12]}/build")
 real_header=$(echo "${real%-*}"-common/include/rdma/rdma_cm.h)
 work=$(mktemp -d)

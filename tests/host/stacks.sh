@@ -3,11 +3,11 @@
 # Configure picks the RDMA stack that the kernel loads. The vendor's is played
 # by two modules that do nothing, and the headers of an older interface.
 # faults: F26 F27
+# reads: 6.12
 # timeout: 900
 # shellcheck source=tests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
 
-find_kernel 6.12
 kernel=${kernel_dir[6.12]}
 release=$(ls "$kernel/root/lib/modules")
 real=$(realpath "$kernel/build")

@@ -3,6 +3,7 @@
 # A negative control: the suite notices a build that calls rdma_connect() in the
 # handler on a kernel where that deadlocks.
 # faults: S3
+# reads: 6.12
 # timeout: 600
 # suite: faults
 # shellcheck source=tests/lib/test.sh

@@ -7,6 +7,8 @@ set -Eeuo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/lab.sh"
 # shellcheck source=tests/lib/node.sh
 . "$TOP/tests/lib/node.sh"
+# shellcheck source=tests/lib/plan.sh
+. "$TOP/tests/lib/plan.sh"
 [ -n "${RESULTS-}" ] || exec "$TOP/tests/run" "$0"
 # shellcheck source=tests/lib/hosts.sh
 [ -z "${HOSTS-}" ] || . "$TOP/tests/lib/hosts.sh"
@@ -16,6 +18,10 @@ A=$A_ADDR@o2ib B=$B_ADDR@o2ib
 A1=198.51.100.1@o2ib1 B1=198.51.100.2@o2ib1
 declare -A spawned=()
 at_exit_commands=()
+
+for wanted in $(header "$0" reads ''); do
+	find_kernel "$wanted"
+done
 
 # on NODE COMMAND...: as with ssh, the words are joined and read by a shell.
 on() {

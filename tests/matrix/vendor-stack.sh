@@ -6,12 +6,11 @@
 # faults: F26 F27
 # kernels: 6.12
 # needs: guests
+# reads: 6.12 debug
 # timeout: 3600
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
-find_kernel 6.12
-find_kernel debug
 kernel=${kernel_dir[6.12]}
 release=$(ls "$kernel/root/lib/modules")
 stand_in=$CACHE/stand-in/$release
