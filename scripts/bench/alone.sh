@@ -15,13 +15,16 @@ window_for() { calculate "$DURATION * ($1 >= 1048576 ? 2 : 1)"; }
 
 # perftest_sample BYTES KEY=VALUE...
 perftest_sample() {
-	local seconds
+	local seconds result status=0
 	seconds=$(calculate "int($DURATION * 2 + 0.999)")
 	# Its client gives up at once if nobody listens.
 	node b "perftest $1 $seconds >/dev/null" &
-	node b 'eventually 20 perftest_listens'
-	node a "perftest $1 $seconds $PEER" | record arm=ib_write_bw "bytes=$1" "${@:2}"
-	wait $!
+	node b 'eventually 20 perftest_listens' &&
+		result=$(node a "perftest $1 $seconds $PEER") || status=$?
+	# Even after a failure: the server holds its port until it gives up.
+	wait $! || status=$?
+	((status == 0)) || return $status
+	record arm=ib_write_bw "bytes=$1" "${@:2}" <<<"$result"
 }
 
 # selftest_sample put|get BYTES KEY=VALUE...
@@ -66,10 +69,10 @@ cost_beside() {
 
 # grow_to CONNECTIONS NETS_OPEN ROUND
 grow_to() {
-	node a "open_nets $PEER $(($2 + 1)) $(($1 / CONNS_PER_NET)) $CONNS_PER_NET" >"$OUT/opened"
-	nodes "eventually 20 reads objects/conns $(($1 + 1)); nap 2; memory_used" |
-		cat - "$OUT/opened" | record section=scale "connections=$1" "round=$3"
-	rm "$OUT/opened"
+	local opened used
+	opened=$(node a "open_nets $PEER $(($2 + 1)) $(($1 / CONNS_PER_NET)) $CONNS_PER_NET")
+	used=$(nodes "eventually 20 reads objects/conns $(($1 + 1)); nap 2; memory_used")
+	record section=scale "connections=$1" "round=$3" <<<"$used $opened"
 }
 
 # The connection on net 0 carries the traffic, and the other nets' stay idle.
