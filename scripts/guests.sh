@@ -9,9 +9,9 @@ usage() {
 	Guests to experiment in. They see this checkout, and what is rebuilt in it.
 
 	usage: $0 up [KERNEL[+KERNEL] [NODES]]   reads CPUS, MEMORY and PROVIDER
-	       $0 on a|b|c COMMAND...            reads LIMIT (seconds)
-	       $0 console a|b|c
-	       $0 monitor a|b|c COMMAND...
+	       $0 on a|b|c|d COMMAND...          reads LIMIT (seconds)
+	       $0 console a|b|c|d
+	       $0 monitor a|b|c|d COMMAND...
 	       $0 down
 	EOF
 	exit 2

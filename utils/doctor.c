@@ -22,8 +22,11 @@ struct diagnosis {
 static const struct diagnosis local_steps[] = {
 	{ "interface", "no_interface", "check the name against 'ip link', and add the net again" },
 	{ "address", "no_address", "give the interface its address with 'ip address add'" },
+	{ "address", "link_local", "give the interface a routable address, or add the net again without waiting, which takes this one" },
 	{ "link", "no_carrier", "run 'ip link set ... up', then check the cable, the switch port and, on InfiniBand, the subnet manager" },
 	{ "device", "no_device", "load the adapter's RDMA driver, or add Soft-RoCE with 'rdma link add'" },
+	{ "device", "point_to_point", "give the interface its address with a prefix and no peer, and check that 'rdma link' shows a device on it" },
+	{ "device", "in_vrf", "take the interface out of the VRF, or use an RDMA adapter" },
 	{ "port", "port_taken", "unload ko2iblnd or stop what 'rdma resource show cm_id' lists on the port" },
 	{ "listener", "listen_failed", "look for the RDMA driver's errors in the kernel log" },
 };
@@ -81,10 +84,14 @@ static int check_net(json_object *net)
 	if (failed == end && !has_text(net, "link", "up"))
 		return found(&other, name, get_text(net, "problem"));
 
-	for (step = local_steps; step < failed; step++)
+	for (step = local_steps; step < failed; step++) {
+		/* A step has passed once none of its causes applies. */
+		if (step + 1 < end && !strcmp(step->step, step[1].step))
+			continue;
 		record(step->step, "ok", "%s",
 		       !strcmp(step->step, "address") && get(net, "nid") ? get_text(net, "nid") :
 		       !strcmp(step->step, "device") && failed == end ? get_text(net, "device") : name);
+	}
 	return failed == end ? EXIT_OK : found(failed, name, get_text(net, "problem"));
 }
 

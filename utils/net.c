@@ -113,7 +113,8 @@ int run_net_show(void)
 		{ "NET", "net" }, { "INTERFACE", "interface" }, { "NID", "nid" },
 		{ "STATE", "state" }, { "DEVICE", "device" }, { "OWNER", "owner" },
 		{ "DEPTH", "peer_credits" }, { "CONNS", "conns_per_peer" },
-		{ "TOS", "tos" }, { "TIMEOUT", "timeout" }, { "PROBLEM", "problem" }, {}
+		{ "TOS", "tos" }, { "TIMEOUT", "timeout" }, { "NETDEV", "netdev" },
+		{ "PROBLEM", "problem" }, {}
 	};
 
 	return show("nets", SYSFS_ROOT "/nets/*", "net",

@@ -94,10 +94,12 @@ struct o2ib_ni_config {
 
 /**
  * struct o2ib_ni_info - an interface as it is now
- * @nid: 0 until it has first had an address, and fixed from then on
+ * @nid: 0 until it has first had an address, and fixed from then on. One that
+ *       was created with @wait may change it until it has first been up
  * @net: its net
  * @ifname: the name that it was created with
- * @up: it can send and receive
+ * @up: it has its address, carrier and RDMA device. Connections may outlast a
+ *      time without the first two
  * @numa_node: of its RDMA device, or NUMA_NO_NODE
  * @tunables: the values in force
  */
@@ -171,6 +173,27 @@ void o2ib_ni_destroy(struct o2ib_ni *ni);
  */
 int o2ib_ni_retune(struct o2ib_ni *ni, const struct o2ib_tunables *tunables,
 		   struct o2ib_why *why);
+
+/**
+ * typedef o2ib_peer_lost_fn - the upcall of o2ib_ni_enable_failover()
+ * @ni: the interface
+ * @peer: a neighbour whose last connection, or attempt at one, has failed
+ *        through its fault or the network's
+ * @last_heard: when it last sent anything, by ktime_get_seconds(); 0 if unknown
+ *
+ * While this blocks, messages that need a connection to @peer go on waiting.
+ */
+typedef void (*o2ib_peer_lost_fn)(struct o2ib_ni *ni, u64 peer, s64 last_heard);
+
+/**
+ * o2ib_ni_enable_failover() - say that the owner has other ways to its peers
+ * @ni: the interface
+ * @peer_lost: how to tell the owner that one way is dead
+ *
+ * From now on a connect, or the wait for a carrier, is given up after a quarter
+ * of the timeout or 10 s, whichever is longer. It does not sleep.
+ */
+void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
 
 /**
  * o2ib_ni_context() - the owner's data

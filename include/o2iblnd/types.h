@@ -122,6 +122,7 @@ enum o2ib_blame {
  *          sender, these are the bytes that left: the peer may keep fewer
  * @unsent: it failed before leaving this node, so a resend makes no duplicate
  * @cause: @error in words, as a static string
+ * @reported: the peer itself sent word of @error, and the connection stands
  */
 struct o2ib_result {
 	int error;
@@ -129,6 +130,7 @@ struct o2ib_result {
 	u32 length;
 	bool unsent;
 	const char *cause;
+	bool reported;
 };
 
 #endif

@@ -145,7 +145,7 @@ static int emit_nid(char *page, u64 nid)
 
 enum {
 	NI_NET, NI_INTERFACE, NI_NID, NI_OWNER, NI_DEVICE, NI_LINK, NI_PROBLEM,
-	NI_OWN_TIMEOUT, NI_STATE
+	NI_OWN_TIMEOUT, NI_NETDEV, NI_STATE
 };
 
 static int show_ni(void *object, int index, char *page)
@@ -164,7 +164,10 @@ static int show_ni(void *object, int index, char *page)
 	case NI_OWNER:
 		return o2ib_emit(page, "%s", ni->upcalls->name);
 	case NI_DEVICE:
-		return o2ib_emit(page, "%.*s", IB_DEVICE_NAME_MAX, ni->device_name);
+		return o2ib_emit(page, "%.*s", up ? IB_DEVICE_NAME_MAX : 0,
+				 ni->device_name);
+	case NI_NETDEV:
+		return o2ib_emit(page, "%.*s", IFNAMSIZ, ni->netdev_name);
 	case NI_LINK:
 		return o2ib_emit(page, "%s", o2ib_link_states[link].name);
 	case NI_PROBLEM:
@@ -199,6 +202,7 @@ static struct o2ib_field ni_fields[] = {
 	O2IB_FIELD("interface", show_ni, NI_INTERFACE),
 	O2IB_FIELD("nid", show_ni, NI_NID),
 	O2IB_FIELD("owner", show_ni, NI_OWNER),
+	O2IB_FIELD("netdev", show_ni, NI_NETDEV),
 	O2IB_FIELD("device", show_ni, NI_DEVICE),
 	O2IB_FIELD("link", show_ni, NI_LINK),
 	O2IB_FIELD("problem", show_ni, NI_PROBLEM),

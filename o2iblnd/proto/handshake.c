@@ -11,6 +11,7 @@
 /* Stock gives up a tie-break after 20 rejects, so outlast that. */
 #define MAX_RETRIES		40
 #define RETRY_STEP_MS		10
+#define PAUSE_STEPS		5
 
 static bool limits_possible(const struct o2ib_limits *limits)
 {
@@ -172,6 +173,13 @@ int o2ib_retry_delay_ms(unsigned int failures)
 		return -1;
 	/* Depth, fragments and stamp may each need one prompt retry. */
 	return failures <= 3 ? 0 : failures * RETRY_STEP_MS;
+}
+
+/* How long to leave a peer alone after so many failed connects in a row. */
+unsigned int o2ib_dial_pause_ms(unsigned int failures)
+{
+	return failures < PAUSE_STEPS ?
+	       O2IB_MAX_PAUSE_MS >> (PAUSE_STEPS - failures) : O2IB_MAX_PAUSE_MS;
 }
 
 /* Does a message belong on the established connection between these ends? */

@@ -8,6 +8,8 @@
 /* Releases before 2.15 refuse more. We accept up to O2IB_MAX_FRAGS. */
 #define O2IB_OFFERED_FRAGS	256
 #define O2IB_PRIVILEGED_PORTS	1024
+/* A peer that has come back goes unnoticed for at most this long. */
+#define O2IB_MAX_PAUSE_MS	2000
 
 /* What the passive side knows about a request, apart from its bytes. */
 struct o2ib_passive {
@@ -33,6 +35,7 @@ enum o2ib_reason o2ib_judge_accept(const struct o2ib_msg *accept,
 enum o2ib_reason o2ib_judge_reject(int cm_status, const void *data, size_t size,
 				   struct o2ib_limits *offer, bool *retry);
 int o2ib_retry_delay_ms(unsigned int failures);
+unsigned int o2ib_dial_pause_ms(unsigned int failures);
 
 enum o2ib_reason o2ib_judge_message(const struct o2ib_msg *msg,
 				    const struct o2ib_end *self,

@@ -54,7 +54,7 @@ static struct o2ib_conn *admit(struct o2ib_ni *ni, struct rdma_cm_id *id,
 	struct o2ib_conn *conn;
 	struct o2ib_peer *peer;
 
-	if (ni->link == O2IB_LINK_UP) {
+	if (ni->listener) {
 		passive->self = (struct o2ib_end) { ni->nid, ni->stamp };
 		passive->max_depth = ni->tunables.peer_credits;
 	}

@@ -14,6 +14,11 @@
 
 /* A neighbour that is silent for this long is not asked again. */
 #define RESOLVE_TIMEOUT_MS	5000
+/*
+ * The RDMA core can miss a prompt ARP answer, and then finds it only at the
+ * time limit. So the first attempt has a short one, and is repeated if it fails.
+ */
+#define HASTY_RESOLVE_MS	500
 #define LOWEST_SOURCE_PORT	512
 #define SOURCE_PORTS		(O2IB_PRIVILEGED_PORTS - LOWEST_SOURCE_PORT)
 
@@ -56,6 +61,15 @@ static struct sockaddr_in address_of(u64 nid, u16 port)
 	};
 }
 
+/* Left to itself, the CM would take any network interface that has the address. */
+int o2ib_cm_bind(struct rdma_cm_id *id, u64 nid, int ifindex, u16 port)
+{
+	struct sockaddr_in local = address_of(nid, port);
+
+	id->route.addr.dev_addr.bound_dev_if = ifindex;
+	return rdma_bind_addr(id, (struct sockaddr *)&local);
+}
+
 /*
  * Ports are shared, so they never run out. They are taken in turn because on
  * iWARP each connection to one peer needs its own.
@@ -63,11 +77,11 @@ static struct sockaddr_in address_of(u64 nid, u16 port)
 static int bind_source(struct o2ib_conn *conn)
 {
 	static atomic_t turn;
-	struct sockaddr_in local = address_of(conn->self.nid, 0);
+	int ifindex = READ_ONCE(conn->ni->ifindex);
 	int err, tries;
 
 	if (!o2ib_param(use_privileged_port))
-		return rdma_bind_addr(conn->id, (struct sockaddr *)&local);
+		return o2ib_cm_bind(conn->id, conn->self.nid, ifindex, 0);
 
 	err = rdma_set_reuseaddr(conn->id, 1);
 	if (err)
@@ -79,8 +93,7 @@ static int bind_source(struct o2ib_conn *conn)
 
 		if (port == o2ib_params.service)
 			continue;
-		local.sin_port = cpu_to_be16(port);
-		err = rdma_bind_addr(conn->id, (struct sockaddr *)&local);
+		err = o2ib_cm_bind(conn->id, conn->self.nid, ifindex, port);
 		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL)
 			return err;
 	}
@@ -105,7 +118,7 @@ static int resolve_address(struct o2ib_conn *conn)
 		rdma_set_service_type(id, conn->tos);
 	return bind_source(conn) ?:
 	       rdma_resolve_addr(id, NULL, (struct sockaddr *)&remote,
-				 RESOLVE_TIMEOUT_MS);
+				 conn->hasty ? HASTY_RESOLVE_MS : RESOLVE_TIMEOUT_MS);
 }
 
 /* Runs in a worker, which has the right to a privileged port. */
@@ -245,6 +258,7 @@ static void establish(struct o2ib_conn *conn)
 			  tunables->peer_credits_hiw, tunables->peer_credits);
 	conn->last_sent = jiffies;
 	conn->last_credited = jiffies;
+	conn->last_heard = ktime_get_seconds();
 	/* On iWARP, data that follows our CONNACK too closely would spoil it. */
 	WRITE_ONCE(conn->muted, conn->iwarp && !conn->active);
 	conn->keepalive_due = conn->iwarp && conn->active;

@@ -111,6 +111,11 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 	if (conn->state == O2IB_CLOSING)
 		return;
 
+	/* Without a link, silence and a device that cannot send prove nothing. */
+	if ((o2ib_reasons[reason].blame == O2IB_BLAME_NETWORK ||
+	     reason == O2IB_DEVICE_ERROR) && !o2ib_link_is_live(conn->ni))
+		reason = O2IB_LINK_DOWN;
+
 	oldest = oldest_unfinished(conn);
 	conn->reason = reason;
 	conn->step = oldest ? o2ib_step_names[oldest->step] :
@@ -167,6 +172,66 @@ static void fail_all_ops(struct o2ib_conn *conn)
 }
 
 /*
+ * The end of the teardown. Destroying the id sends the disconnect request, if
+ * that is still owed. It comes last because it lets the device be removed.
+ */
+static void say_goodbye(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn,
+					      goodbye_work);
+	unsigned int scope = memalloc_noio_save();
+
+	if (conn->id)
+		rdma_destroy_id(conn->id);
+	o2ib_observe_conn_removed(conn);
+	memalloc_noio_restore(scope);
+
+	atomic_dec(&o2ib_objects.conns);
+	percpu_ref_put(&conn->ni->active);
+	o2ib_conn_put(conn);
+}
+
+/* The link is back, or the interface has let go of its device. */
+void o2ib_conns_say_goodbye(struct o2ib_ni *ni)
+{
+	struct o2ib_conn *conn, *next;
+
+	lockdep_assert_held(&ni->lock);
+	list_for_each_entry_safe(conn, next, &ni->goodbyes, goodbye_entry) {
+		list_del(&conn->goodbye_entry);
+		queue_work(o2ib_control_wq, &conn->goodbye_work);
+	}
+}
+
+/*
+ * A disconnect request is not repeated once its id is destroyed, so in a dead
+ * link it would be lost, and the peer would go on using its half. On Soft-RoCE
+ * it would also break the CM's own queue pair, and with it every later connect.
+ * So the id is kept until the link is back, or the listener leaves that device.
+ */
+static bool postpone_goodbye(struct o2ib_conn *conn)
+{
+	struct o2ib_ni *ni = conn->ni;
+	bool postponed;
+
+	mutex_lock(&ni->lock);
+	postponed = ni->listener && ni->listener->id->device == conn->id->device;
+	if (postponed) {
+		list_add_tail(&conn->goodbye_entry, &ni->goodbyes);
+		/* The link may be back already. */
+		o2ib_link_recheck();
+	}
+	mutex_unlock(&ni->lock);
+	return postponed;
+}
+
+/* On iWARP a disconnect is TCP's, which repeats it. */
+static bool can_say_goodbye(const struct o2ib_conn *conn)
+{
+	return !conn->was_established || conn->iwarp || o2ib_link_is_live(conn->ni);
+}
+
+/*
  * Waits for no upcall and no peer. Who else could still touch the connection:
  * senders and the worker see that it is closing, and hold references; the CM
  * handler ignores it, and has returned for good once the id is destroyed.
@@ -184,6 +249,8 @@ static void teardown(struct work_struct *work)
 	o2ib_peer_detach(conn);
 	cancel_delayed_work_sync(&conn->watchdog);
 	o2ib_cm_stop_connecting(conn);
+	if (conn->qp && can_say_goodbye(conn))
+		rdma_disconnect(conn->id);
 	/* Destroying the queue pair can be slow, so if we may, we do it later. */
 	if (!o2ib_qp_drain(conn))
 		o2ib_qp_destroy(conn);
@@ -201,15 +268,9 @@ static void teardown(struct work_struct *work)
 	o2ib_qp_free(conn);
 	mutex_unlock(&conn->lock);
 
-	/* Last, because the id is what keeps the device from being removed. */
-	if (conn->id)
-		rdma_destroy_id(conn->id);
-	o2ib_observe_conn_removed(conn);
+	if (can_say_goodbye(conn) || !postpone_goodbye(conn))
+		say_goodbye(&conn->goodbye_work);
 	memalloc_noio_restore(scope);
-
-	atomic_dec(&o2ib_objects.conns);
-	percpu_ref_put(&conn->ni->active);
-	o2ib_conn_put(conn);
 }
 
 static bool take_one(atomic_t *count, int limit)
@@ -261,7 +322,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	conn->created = jiffies;
 	conn->last_used = jiffies;
 	conn->next_check = jiffies + HZ;
-	conn->handshake_deadline = o2ib_ni_deadline(ni);
+	conn->handshake_deadline = jiffies + o2ib_ni_connect_time(ni);
 
 	for (step = 0; step < O2IB_CONN_STEPS; step++)
 		INIT_LIST_HEAD(&conn->ops[step]);
@@ -273,6 +334,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	INIT_LIST_HEAD(&conn->rq.refusals);
 	INIT_WORK(&conn->work, o2ib_conn_work);
 	INIT_WORK(&conn->teardown_work, teardown);
+	INIT_WORK(&conn->goodbye_work, say_goodbye);
 	INIT_DELAYED_WORK(&conn->watchdog, o2ib_conn_watchdog);
 }
 
@@ -296,6 +358,7 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
 
 	conn_init(conn, peer);
 	conn->active = !request;
+	conn->hasty = !request && !peer->rejects && !peer->failures;
 	conn->id = request;
 	conn->remote.stamp = stamp;
 	if (request) {

@@ -95,6 +95,7 @@ struct o2ib_conn {
 	struct list_head entry;		/* in peer->conns */
 	void *observer;
 	bool active;			/* we dialled */
+	bool hasty;			/* a first attempt: see HASTY_RESOLVE_MS */
 	bool iwarp;
 
 	enum o2ib_state state;
@@ -140,10 +141,13 @@ struct o2ib_conn {
 	unsigned long last_credited;
 	unsigned long last_used;	/* by the upper layer */
 	unsigned long next_check;
+	time64_t last_heard;
 
 	struct work_struct work;
 	struct task_struct *connector;	/* iWARP */
 	struct work_struct teardown_work;
+	struct work_struct goodbye_work;
+	struct list_head goodbye_entry;	/* in ni->goodbyes */
 	struct delayed_work watchdog;
 
 	u64 stats[O2IB_CONN_STATS];
@@ -206,6 +210,7 @@ void o2ib_conn_put(struct o2ib_conn *conn);			/* no lock */
 void o2ib_conn_set_state(struct o2ib_conn *conn, enum o2ib_state state);
 void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason);
 void o2ib_conn_close(struct o2ib_conn *conn, enum o2ib_reason reason); /* none */
+void o2ib_conns_say_goodbye(struct o2ib_ni *ni);		/* ni->lock */
 void o2ib_conn_add_op(struct o2ib_conn *conn, struct o2ib_op *op,
 		      enum o2ib_step step);
 void o2ib_conn_move_op(struct o2ib_conn *conn, struct o2ib_op *op,
@@ -220,6 +225,7 @@ void o2ib_log_failure(u64 local_nid, u64 peer_nid, const char *step,
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void o2ib_cm_input(struct o2ib_conn *conn, enum o2ib_input input,
 		   const struct rdma_cm_event *event);
+int o2ib_cm_bind(struct rdma_cm_id *id, u64 nid, int ifindex, u16 port); /* none */
 void o2ib_cm_dial(struct o2ib_conn *conn);			/* no lock */
 void o2ib_cm_stop_connecting(struct o2ib_conn *conn);		/* teardown */
 struct rdma_conn_param o2ib_cm_param(struct o2ib_conn *conn, u8 type,
@@ -288,6 +294,7 @@ void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 /* mr.c */
 enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
+unsigned int o2ib_mr_requests(const struct o2ib_conn *conn);
 struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_mr_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 bool o2ib_mr_has_key(const struct o2ib_op *op, u32 rkey);

@@ -3,6 +3,10 @@
  * Keeps interfaces in step with their addresses, carriers and RDMA devices.
  * Events only prompt a check, which compares what is with what should be, so
  * their order and number do not matter.
+ *
+ * An interface that is down may still have its listener, its stamp and its
+ * connections. That is an interruption, such as a loss of carrier, which the
+ * adapter's retries can ride out. Only new connections wait for its end.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -10,10 +14,13 @@
 #include <linux/inetdevice.h>
 #include <linux/netdevice.h>
 
-#include "transport/peer.h"
+#include "transport/conn.h"
+#include "transport/netdev.h"
 
 /* No event says that a device's GID is ready, or that a port is free. */
 #define RETRY_INTERVAL	(HZ / 2)
+/* How long the RDMA core may take to move a bond's GIDs to its new device. */
+#define FAILOVER_TIME	(10 * HZ)
 /* iWARP allocates for each place, and has net.iw_cm.default_backlog to set it. */
 #define DEFAULT_BACKLOG	0
 #define START_TRIES	4
@@ -29,10 +36,20 @@ const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES] = {
 	[O2IB_LINK_NO_ADDRESS] = {
 		"no_address", "the interface lacks its IPv4 address",
 		-EADDRNOTAVAIL },
+	[O2IB_LINK_LINK_LOCAL] = {
+		"link_local", "the interface has only a link-local address",
+		-EAGAIN },
 	[O2IB_LINK_NO_CARRIER] = {
 		"no_carrier", "the link is down", -ENETDOWN },
 	[O2IB_LINK_NO_DEVICE] = {
 		"no_device", "the interface has no RDMA device", -ENXIO },
+	[O2IB_LINK_POINT_TO_POINT] = {
+		"point_to_point",
+		"no RDMA device has the address: RoCE cannot use a point-to-point one",
+		-EOPNOTSUPP },
+	[O2IB_LINK_IN_VRF] = {
+		"in_vrf", "the interface is in a VRF, where software RDMA cannot work",
+		-EPROTONOSUPPORT },
 	[O2IB_LINK_PORT_TAKEN] = {
 		"port_taken", "the service port is taken: is ko2iblnd loaded?",
 		-EADDRINUSE },
@@ -44,116 +61,170 @@ const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES] = {
 		"stopping", "it is being deleted", -ESHUTDOWN },
 };
 
-struct sighting {
-	u32 addr;
-	int ifindex;
-};
+/* When a bond last failed over, or 0 if that is long past. */
+static unsigned long failover_seen;
 
-/* By label, so that an alias such as "ib0:1" works. */
-static struct net_device *find_by_label(struct o2ib_ni *ni, u32 *addr)
+/* The sockets of these two drivers belong to no VRF. */
+static bool is_cut_off_by_vrf(const struct rdma_cm_id *id,
+			      const struct o2ib_sighting *seen)
 {
-	const struct in_ifaddr *ifa;
-	struct net_device *netdev;
+	enum rdma_driver_id driver = id->device->ops.driver_id;
 
-	for_each_netdev_rcu(ni->netns, netdev) {
-		struct in_device *in_dev = __in_dev_get_rcu(netdev);
-
-		if (!in_dev)
-			continue;
-		in_dev_for_each_ifa_rcu(ifa, in_dev) {
-			if (!strcmp(ifa->ifa_label, ni->ifname)) {
-				*addr = be32_to_cpu(ifa->ifa_local);
-				return netdev;
-			}
-		}
-	}
-	return NULL;
+	return seen->in_vrf &&
+	       (driver == RDMA_DRIVER_RXE || driver == RDMA_DRIVER_SIW);
 }
 
-/* Once it has a NID, an interface follows that address wherever it goes. */
-static enum o2ib_link look_at_netdev(struct o2ib_ni *ni, struct sighting *seen)
+/* Returns an id that is bound to the interface's address where that was seen. */
+static struct rdma_cm_id *bind_id(struct o2ib_ni *ni,
+				  const struct o2ib_sighting *seen, u16 port,
+				  rdma_cm_event_handler handler, void *context)
 {
-	enum o2ib_link link = O2IB_LINK_UP;
-	struct net_device *netdev;
-
-	seen->addr = o2ib_nid_addr(ni->nid);
-	rcu_read_lock();
-	if (ni->nid)
-		netdev = __ip_dev_find(ni->netns, cpu_to_be32(seen->addr), false);
-	else
-		netdev = find_by_label(ni, &seen->addr);
-
-	if (!netdev)
-		link = dev_get_by_name_rcu(ni->netns, ni->ifname) ?
-		       O2IB_LINK_NO_ADDRESS : O2IB_LINK_NO_INTERFACE;
-	else if (!netif_running(netdev) || !netif_carrier_ok(netdev))
-		link = O2IB_LINK_NO_CARRIER;
-	seen->ifindex = netdev ? netdev->ifindex : 0;
-	rcu_read_unlock();
-	return link;
-}
-
-static enum o2ib_link start_listening(struct o2ib_listener *listener,
-				      struct net *netns, u32 addr)
-{
-	struct sockaddr_in local = {
-		.sin_family = AF_INET,
-		.sin_addr.s_addr = cpu_to_be32(addr),
-		.sin_port = cpu_to_be16(o2ib_params.service),
-	};
 	struct rdma_cm_id *id;
 	int err;
 
 	/* The CM would take this for the wildcard, and listen on every device. */
-	if (ipv4_is_loopback(local.sin_addr.s_addr))
-		return O2IB_LINK_NO_DEVICE;
+	if (ipv4_is_loopback(cpu_to_be32(o2ib_nid_addr(ni->nid))))
+		return ERR_PTR(-ENODEV);
 
-	id = rdma_create_id(netns, o2ib_listener_handler, listener, RDMA_PS_TCP,
-			    IB_QPT_RC);
+	id = rdma_create_id(ni->netns, handler, context, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
-		return O2IB_LINK_LISTEN_FAILED;
-
-	err = rdma_bind_addr(id, (struct sockaddr *)&local);
+		return id;
+	err = o2ib_cm_bind(id, ni->nid, seen->ifindex, port);
+	if (!err && is_cut_off_by_vrf(id, seen))
+		err = -EPROTONOSUPPORT;
 	if (!err)
-		err = rdma_listen(id, DEFAULT_BACKLOG);
-	if (!err) {
-		listener->id = id;
-		return O2IB_LINK_UP;
-	}
-
+		return id;
 	rdma_destroy_id(id);
-	if (err == -EADDRINUSE || err == -EADDRNOTAVAIL)
-		return O2IB_LINK_PORT_TAKEN;
-	return err == -ENODEV ? O2IB_LINK_NO_DEVICE : O2IB_LINK_LISTEN_FAILED;
+	return ERR_PTR(err);
 }
 
-static enum o2ib_link get_listener(struct o2ib_ni *ni,
-				   const struct sighting *seen,
-				   struct o2ib_listener **listener)
+static enum o2ib_link link_for_errno(int err, const struct o2ib_sighting *seen)
+{
+	if (err == -EADDRINUSE || err == -EADDRNOTAVAIL)
+		return O2IB_LINK_PORT_TAKEN;
+	if (err == -EPROTONOSUPPORT)
+		return O2IB_LINK_IN_VRF;
+	if (err != -ENODEV)
+		return O2IB_LINK_LISTEN_FAILED;
+	return seen->point_to_point ? O2IB_LINK_POINT_TO_POINT : O2IB_LINK_NO_DEVICE;
+}
+
+static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+/*
+ * Has an RDMA device got the address on that network interface? If it is not
+ * the listener's device and port, the listener is marked as stale.
+ */
+static enum o2ib_link probe_device(struct o2ib_ni *ni,
+				   const struct o2ib_sighting *seen)
+{
+	struct rdma_cm_id *id = bind_id(ni, seen, 0, ignore_event, NULL);
+	struct o2ib_listener *listener = ni->listener;
+
+	if (IS_ERR(id))
+		return link_for_errno(PTR_ERR(id), seen);
+	if (listener && (id->device != listener->id->device ||
+			 id->port_num != listener->id->port_num))
+		WRITE_ONCE(listener->stale, O2IB_DEVICE_CHANGED);
+	rdma_destroy_id(id);
+	return O2IB_LINK_UP;
+}
+
+static struct o2ib_sighting look(const struct o2ib_ni *ni, int ifindex)
+{
+	return o2ib_netdev_look(ni->netns, ifindex,
+				o2ib_nid_addr(READ_ONCE(ni->nid)));
+}
+
+/* Could a packet leave now? ni->link learns of a change a little later. */
+bool o2ib_link_is_live(const struct o2ib_ni *ni)
+{
+	struct o2ib_sighting seen = look(ni, READ_ONCE(ni->ifindex));
+
+	return o2ib_is_live(&seen);
+}
+
+/*
+ * A host may have one address on several network interfaces. We stay where we
+ * are, whatever that is now called, or go back to the one that we were given.
+ * Any other counts only once both have lost the address, and only if it works.
+ */
+static struct o2ib_sighting locate(struct o2ib_ni *ni)
+{
+	struct o2ib_sighting here = look(ni, ni->ifindex), given, other = {};
+	int ifindex = 0;
+
+	if (o2ib_is_live(&here))
+		return here;
+	given = look(ni, o2ib_netdev_named(ni->netns, ni->ifname));
+	if (here.has_address)
+		return o2ib_is_live(&given) ? given : here;
+	if (given.has_address)
+		return given;
+
+	while ((ifindex = o2ib_netdev_next_holder(ni->netns, o2ib_nid_addr(ni->nid),
+						  ifindex))) {
+		other = look(ni, ifindex);
+		if (o2ib_is_live(&other) && probe_device(ni, &other) == O2IB_LINK_UP)
+			return other;
+	}
+	return here.ifindex ? here : given;
+}
+
+static void note_netdev(struct o2ib_ni *ni, const struct o2ib_sighting *seen)
+{
+	WRITE_ONCE(ni->ifindex, seen->ifindex);
+	if (!strcmp(ni->netdev_name, seen->name))
+		return;
+	if (*ni->netdev_name && *seen->name)
+		pr_info("%s(%s): %s is now %s\n", o2ib_net_name(ni->net).s,
+			ni->ifname, ni->netdev_name, seen->name);
+	strscpy(ni->netdev_name, seen->name, sizeof(ni->netdev_name));
+}
+
+static enum o2ib_link link_for_sighting(const struct o2ib_sighting *seen)
+{
+	if (!seen->ifindex)
+		return O2IB_LINK_NO_INTERFACE;
+	if (!seen->has_address)
+		return O2IB_LINK_NO_ADDRESS;
+	return seen->carrier ? O2IB_LINK_UP : O2IB_LINK_NO_CARRIER;
+}
+
+static struct o2ib_listener *shared_listener(const struct o2ib_ni *ni)
 {
 	struct o2ib_ni *other;
-	enum o2ib_link link;
 
-	list_for_each_entry(other, &o2ib_nis, entry) {
+	list_for_each_entry(other, &o2ib_nis, entry)
 		if (other->listener && net_eq(other->netns, ni->netns) &&
-		    o2ib_nid_addr(other->nid) == seen->addr) {
-			*listener = other->listener;
-			(*listener)->users++;
-			return O2IB_LINK_UP;
-		}
-	}
+		    o2ib_nid_addr(other->nid) == o2ib_nid_addr(ni->nid))
+			return other->listener;
+	return NULL;
+}
 
-	*listener = kzalloc(sizeof(**listener), GFP_KERNEL);
-	if (!*listener)
-		return O2IB_LINK_LISTEN_FAILED;
-	(*listener)->users = 1;
-	(*listener)->ifindex = seen->ifindex;
-	link = start_listening(*listener, ni->netns, seen->addr);
-	if (link != O2IB_LINK_UP) {
-		kfree(*listener);
-		*listener = NULL;
-	}
-	return link;
+static struct o2ib_listener *new_listener(struct o2ib_ni *ni,
+					  const struct o2ib_sighting *seen)
+{
+	struct o2ib_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	int err;
+
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+	listener->ifindex = seen->ifindex;
+	listener->id = bind_id(ni, seen, o2ib_params.service,
+			       o2ib_listener_handler, listener);
+	err = PTR_ERR_OR_ZERO(listener->id) ?:
+	      rdma_listen(listener->id, DEFAULT_BACKLOG);
+	if (!err)
+		return listener;
+
+	if (!IS_ERR(listener->id))
+		rdma_destroy_id(listener->id);
+	kfree(listener);
+	return ERR_PTR(err);
 }
 
 static void put_listener(struct o2ib_listener *listener)
@@ -171,12 +242,24 @@ static void set_link(struct o2ib_ni *ni, enum o2ib_link link)
 	WRITE_ONCE(ni->link, link);
 	queue_work(o2ib_control_wq, &ni->link_work);
 
-	if (link == O2IB_LINK_UP)
+	if (link == O2IB_LINK_UP) {
 		pr_info("%s is up on %s\n", o2ib_nid_name(ni->nid).s,
 			ni->device_name);
-	else if (link != O2IB_LINK_STOPPING && link != O2IB_LINK_STARTING)
+		o2ib_peers_kick(ni);
+	} else if (link != O2IB_LINK_STOPPING && link != O2IB_LINK_STARTING) {
 		pr_notice("%s(%s) is down: %s\n", o2ib_net_name(ni->net).s,
 			  ni->ifname, o2ib_link_states[link].text);
+	}
+}
+
+/* Changes the state, and closes nothing. */
+static void pass_to(struct o2ib_ni *ni, enum o2ib_link link)
+{
+	mutex_lock(&ni->lock);
+	if (link == O2IB_LINK_UP)
+		o2ib_conns_say_goodbye(ni);
+	set_link(ni, link);
+	mutex_unlock(&ni->lock);
 }
 
 static void go_down(struct o2ib_ni *ni, enum o2ib_link link,
@@ -189,6 +272,7 @@ static void go_down(struct o2ib_ni *ni, enum o2ib_link link,
 	WRITE_ONCE(ni->listener, NULL);
 	WRITE_ONCE(ni->device_name[0], '\0');
 	o2ib_peers_close(ni, reason);
+	o2ib_conns_say_goodbye(ni);
 	mutex_unlock(&ni->lock);
 
 	/* This waits for the listener's handler, which takes ni->lock. */
@@ -204,6 +288,7 @@ static void go_up(struct o2ib_ni *ni, struct o2ib_listener *listener)
 	struct rdma_cm_id *id = listener->id;
 	struct device *parent = id->device->dev.parent;
 
+	listener->users++;
 	mutex_lock(&ni->lock);
 	ni->stamp = max_t(u64, ktime_to_us(ktime_get_real()), ni->stamp + 1);
 	ni->iwarp = rdma_protocol_iwarp(id->device, id->port_num);
@@ -214,69 +299,151 @@ static void go_up(struct o2ib_ni *ni, struct o2ib_listener *listener)
 	mutex_unlock(&ni->lock);
 }
 
-static bool claim_nid(struct o2ib_ni *ni, u32 addr)
+static enum o2ib_link claim_nid(struct o2ib_ni *ni, u64 nid)
 {
-	u64 nid = o2ib_make_nid(ni->net, addr);
 	struct o2ib_ni *other;
 
 	list_for_each_entry(other, &o2ib_nis, entry)
 		if (other->nid == nid && net_eq(other->netns, ni->netns))
-			return false;
+			return O2IB_LINK_NID_TAKEN;
+
+	/* No message that waits may leave under another NID than it was given. */
+	go_down(ni, O2IB_LINK_STARTING, O2IB_LINK_DOWN);
 	WRITE_ONCE(ni->nid, nid);
-	return true;
+	WRITE_ONCE(ni->ifindex, 0);
+	return O2IB_LINK_UP;
 }
 
-static void check_up_link(struct o2ib_ni *ni)
+/*
+ * While a host boots, an interface may hold an address that it will not keep.
+ * So a net that waits takes no link-local one, and chooses again until it has
+ * first been up. Returns O2IB_LINK_UP if nothing is in the way.
+ */
+static enum o2ib_link choose_nid(struct o2ib_ni *ni)
 {
-	struct sighting seen;
-	enum o2ib_link link = look_at_netdev(ni, &seen);
+	bool link_local;
+	u32 addr;
 
-	if (link != O2IB_LINK_UP)
+	if (ni->nid && (ni->stamp || !ni->waits))
+		return O2IB_LINK_UP;
+
+	addr = o2ib_netdev_best_address(ni->netns, ni->ifname, &link_local);
+	if (link_local && ni->waits)
+		return O2IB_LINK_LINK_LOCAL;
+	if (!addr || addr == o2ib_nid_addr(ni->nid))
+		return O2IB_LINK_UP;
+	return claim_nid(ni, o2ib_make_nid(ni->net, addr));
+}
+
+/*
+ * A RoCE connection uses a GID, which goes when the address is removed or the
+ * interface is set down. Other connections outlive both.
+ */
+static bool can_ride_out(const struct o2ib_ni *ni, const struct o2ib_sighting *seen)
+{
+	const struct rdma_cm_id *id = ni->listener->id;
+
+	if (rdma_protocol_roce(id->device, id->port_num))
+		return seen->running && seen->has_address;
+	return seen->ifindex;
+}
+
+static void check_listening(struct o2ib_ni *ni, bool after_failover)
+{
+	struct o2ib_listener *listener = ni->listener;
+	struct o2ib_sighting seen = locate(ni);
+	enum o2ib_link link = link_for_sighting(&seen);
+
+	note_netdev(ni, &seen);
+	/* The CM tells a listener of a failover only if the MAC address changes. */
+	if (link == O2IB_LINK_UP && ni->link != O2IB_LINK_UP)
+		link = probe_device(ni, &seen);
+	else if (link == O2IB_LINK_UP && after_failover)
+		probe_device(ni, &seen);
+
+	if (READ_ONCE(listener->stale))
+		go_down(ni, O2IB_LINK_STARTING, READ_ONCE(listener->stale));
+	else if (is_cut_off_by_vrf(listener->id, &seen))
+		go_down(ni, O2IB_LINK_IN_VRF, O2IB_LINK_DOWN);
+	else if (!can_ride_out(ni, &seen))
 		go_down(ni, link, O2IB_LINK_DOWN);
-	else if (seen.ifindex != ni->listener->ifindex)
+	else if (seen.ifindex != listener->ifindex)
 		go_down(ni, O2IB_LINK_STARTING, O2IB_DEVICE_CHANGED);
-	else if (READ_ONCE(ni->listener->stale))
-		go_down(ni, O2IB_LINK_STARTING, READ_ONCE(ni->listener->stale));
+	else
+		pass_to(ni, link);
 }
 
-static void check_down_link(struct o2ib_ni *ni)
+static enum o2ib_link try_to_listen(struct o2ib_ni *ni)
 {
-	struct o2ib_listener *listener = NULL;
-	struct sighting seen;
-	enum o2ib_link link = look_at_netdev(ni, &seen);
+	struct o2ib_listener *listener = shared_listener(ni);
+	struct o2ib_sighting seen;
+	enum o2ib_link link;
 
-	if (!ni->nid && seen.addr && !claim_nid(ni, seen.addr))
-		link = O2IB_LINK_NID_TAKEN;
+	/* An address has one service port, so its nets must stay together. */
+	seen = listener ? look(ni, listener->ifindex) : locate(ni);
+	note_netdev(ni, &seen);
+	link = link_for_sighting(&seen);
+	if (link != O2IB_LINK_UP)
+		return link;
+
+	listener = listener ?: new_listener(ni, &seen);
+	if (IS_ERR(listener))
+		return link_for_errno(PTR_ERR(listener), &seen);
+	go_up(ni, listener);
+	return O2IB_LINK_UP;
+}
+
+static void check_not_listening(struct o2ib_ni *ni)
+{
+	enum o2ib_link link = choose_nid(ni);
+
 	if (link == O2IB_LINK_UP)
-		link = get_listener(ni, &seen, &listener);
+		link = try_to_listen(ni);
 
-	if (listener)
-		go_up(ni, listener);
-	else
+	/* Messages wait for a carrier, and for nothing else. */
+	if (link == O2IB_LINK_NO_CARRIER)
+		pass_to(ni, link);
+	else if (link != O2IB_LINK_UP)
 		go_down(ni, link, O2IB_LINK_DOWN);
 }
 
-static bool worth_retrying(enum o2ib_link link)
+static bool worth_retrying(const struct o2ib_ni *ni)
 {
-	return link == O2IB_LINK_NO_DEVICE || link == O2IB_LINK_PORT_TAKEN ||
-	       link == O2IB_LINK_NID_TAKEN || link == O2IB_LINK_LISTEN_FAILED;
+	switch (ni->link) {
+	case O2IB_LINK_NO_INTERFACE:
+	case O2IB_LINK_NO_ADDRESS:
+		/* The address may have moved, and its GID be yet to follow. */
+		return o2ib_netdev_next_holder(ni->netns, o2ib_nid_addr(ni->nid), 0);
+	case O2IB_LINK_NO_DEVICE:
+	case O2IB_LINK_POINT_TO_POINT:
+	case O2IB_LINK_PORT_TAKEN:
+	case O2IB_LINK_NID_TAKEN:
+	case O2IB_LINK_LISTEN_FAILED:
+		return true;
+	default:
+		return false;
+	}
 }
 
 static void check_links(struct work_struct *work)
 {
+	unsigned long failover = READ_ONCE(failover_seen);
+	bool retry = failover;
 	struct o2ib_ni *ni;
-	bool retry = false;
+
+	if (failover && time_after(jiffies, failover + FAILOVER_TIME))
+		cmpxchg(&failover_seen, failover, 0);
 
 	mutex_lock(&o2ib_nis_lock);
 	/* All must let go of a stale listener before its port can be reused. */
 	list_for_each_entry(ni, &o2ib_nis, entry)
-		if (ni->link == O2IB_LINK_UP)
-			check_up_link(ni);
+		if (ni->listener)
+			check_listening(ni, failover);
 
 	list_for_each_entry(ni, &o2ib_nis, entry) {
-		if (ni->started && ni->link != O2IB_LINK_UP)
-			check_down_link(ni);
-		retry |= worth_retrying(ni->link);
+		if (ni->started && !ni->listener)
+			check_not_listening(ni);
+		retry |= worth_retrying(ni);
 	}
 	mutex_unlock(&o2ib_nis_lock);
 
@@ -327,6 +494,8 @@ void o2ib_link_stop(struct o2ib_ni *ni)
 static int network_changed(struct notifier_block *block, unsigned long event,
 			   void *data)
 {
+	if (event == NETDEV_BONDING_FAILOVER)
+		WRITE_ONCE(failover_seen, jiffies | 1);
 	if (!list_empty(&o2ib_nis))
 		o2ib_link_recheck();
 	return NOTIFY_DONE;

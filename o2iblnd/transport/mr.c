@@ -212,11 +212,33 @@ void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 	op->writer.frags = NULL;
 }
 
+/*
+ * When Soft-RoCE retransmits, it runs every request after the lost one again,
+ * and a second registration of a valid region breaks the queue pair. But it
+ * starts an invalidation only when all earlier requests have completed, so a
+ * registration straight after one has nothing ahead of it that could be lost.
+ */
+static bool repeats_registrations(const struct o2ib_conn *conn)
+{
+	return conn->pd->device->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/* The most work requests that o2ib_mr_register() appends. */
+unsigned int o2ib_mr_requests(const struct o2ib_conn *conn)
+{
+	return 1 + repeats_registrations(conn);
+}
+
 /* Appends the registration, and returns what to tell the peer. */
 struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	struct ib_reg_wr *wr = &o2ib_sq_add(conn, IB_WR_REG_MR)->reg;
 	struct ib_mr *mr = op->map.mr->ib;
+	struct ib_reg_wr *wr;
+
+	if (repeats_registrations(conn) &&
+	    !o2ib_sq_completed(&conn->sq, conn->sq.next))
+		o2ib_mr_invalidate(conn, op);
+	wr = &o2ib_sq_add(conn, IB_WR_REG_MR)->reg;
 
 	/* The rest of the address would tell the peer where our memory is. */
 	mr->iova &= PAGE_SIZE - 1;

@@ -99,10 +99,12 @@ static struct o2ib_ni *ni_alloc(const struct o2ib_ni_config *config)
 	ni->net = config->net;
 	ni->upcalls = config->upcalls;
 	ni->context = config->context;
+	ni->waits = config->wait;
 	ni->numa_node = NUMA_NO_NODE;
 	kref_init(&ni->ref);
 	mutex_init(&ni->lock);
 	init_completion(&ni->idle);
+	INIT_LIST_HEAD(&ni->goodbyes);
 	INIT_WORK(&ni->link_work, tell_link);
 
 	ni->stats = alloc_percpu(struct o2ib_stats);
@@ -138,13 +140,13 @@ static int ni_enlist(struct o2ib_ni *ni, struct o2ib_why *why)
 	return err;
 }
 
-static int ni_start(struct o2ib_ni *ni, bool wait, struct o2ib_why *why)
+static int ni_start(struct o2ib_ni *ni, struct o2ib_why *why)
 {
 	enum o2ib_link link;
 
 	o2ib_observe_ni_added(ni);
 	link = o2ib_link_start(ni);
-	if (wait || link == O2IB_LINK_UP || link == O2IB_LINK_NO_CARRIER)
+	if (ni->waits || link == O2IB_LINK_UP || link == O2IB_LINK_NO_CARRIER)
 		return 0;
 	return refuse(why, o2ib_link_states[link].error, "%s(%s): %s",
 		      o2ib_net_name(ni->net).s, ni->ifname,
@@ -189,7 +191,7 @@ struct o2ib_ni *o2ib_ni_create(const struct o2ib_ni_config *config,
 		ni_free(ni);
 		return ERR_PTR(err);
 	}
-	err = ni_start(ni, config->wait, why);
+	err = ni_start(ni, why);
 	if (err) {
 		o2ib_ni_destroy(ni);
 		return ERR_PTR(err);
@@ -234,6 +236,12 @@ int o2ib_ni_retune(struct o2ib_ni *ni, const struct o2ib_tunables *tunables,
 	return 0;
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_retune);
+
+void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost)
+{
+	WRITE_ONCE(ni->peer_lost, peer_lost);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_enable_failover);
 
 void *o2ib_ni_context(const struct o2ib_ni *ni)
 {

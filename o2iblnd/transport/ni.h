@@ -24,8 +24,11 @@ enum o2ib_link {
 	O2IB_LINK_UP,
 	O2IB_LINK_NO_INTERFACE,
 	O2IB_LINK_NO_ADDRESS,
+	O2IB_LINK_LINK_LOCAL,
 	O2IB_LINK_NO_CARRIER,
 	O2IB_LINK_NO_DEVICE,
+	O2IB_LINK_POINT_TO_POINT,
+	O2IB_LINK_IN_VRF,
 	O2IB_LINK_PORT_TAKEN,
 	O2IB_LINK_NID_TAKEN,
 	O2IB_LINK_LISTEN_FAILED,
@@ -56,6 +59,7 @@ struct o2ib_ni {
 	struct net *netns;
 	struct o2ib_tunables tunables;
 	const struct o2ib_upcalls *upcalls;
+	o2ib_peer_lost_fn peer_lost;	/* set if the owner can fail over */
 	void *context;
 	void *observer;
 	struct o2ib_stats __percpu *stats;
@@ -68,19 +72,23 @@ struct o2ib_ni {
 
 	/* Under o2ib_nis_lock. Once @started, link.c keeps it up if it can. */
 	bool started;
+	bool waits;			/* for whatever is missing at its start */
 	u64 nid;
+	int ifindex;			/* where the address is, or last was */
+	char netdev_name[IFNAMSIZ];	/* what that is called now */
 
 	/* Changed under both o2ib_nis_lock and @lock. */
-	u64 stamp;
+	u64 stamp;			/* 0 until it has first been up */
 	enum o2ib_link link;
-	struct o2ib_listener *listener;
-	char device_name[IB_DEVICE_NAME_MAX];	/* empty while down */
+	struct o2ib_listener *listener;	/* kept through an interruption */
+	char device_name[IB_DEVICE_NAME_MAX];	/* the listener's, or empty */
 	bool iwarp;
 	int numa_node;
 
 	struct mutex lock;		/* the peers, and their connection lists */
 	struct rhashtable peers;
 	struct list_head peer_list;
+	struct list_head goodbyes;	/* closed connections that await the link */
 
 	struct work_struct link_work;
 	bool told_up;
@@ -117,6 +125,19 @@ static inline unsigned long o2ib_ni_deadline(const struct o2ib_ni *ni)
 	return jiffies + (unsigned long)o2ib_ni_timeout(ni) * HZ;
 }
 
+/*
+ * How long a connection may take to open, in jiffies. An owner that can fail
+ * over needs time left to do so, but the CM must be able to repeat a request.
+ */
+static inline unsigned long o2ib_ni_connect_time(const struct o2ib_ni *ni)
+{
+	unsigned long timeout = (unsigned long)o2ib_ni_timeout(ni) * HZ;
+
+	if (!READ_ONCE(ni->peer_lost))
+		return timeout;
+	return min(timeout, max(timeout / 4, 10UL * HZ));
+}
+
 /* Long timers fire up to an eighth late, so approach a deadline in steps. */
 static inline unsigned long o2ib_step_towards(unsigned long deadline)
 {
@@ -134,6 +155,7 @@ static inline u8 o2ib_enabled_extensions(void)
 int o2ib_link_init(void);
 void o2ib_link_exit(void);
 void o2ib_link_recheck(void);
+bool o2ib_link_is_live(const struct o2ib_ni *ni);
 enum o2ib_link o2ib_link_start(struct o2ib_ni *ni);
 void o2ib_link_stop(struct o2ib_ni *ni);
 

@@ -96,8 +96,7 @@ void o2ib_op_finish(struct o2ib_op *op)
 		struct o2ib_result request = result;
 
 		/* Any GET_DONE shows that the request itself got through. */
-		if (op->reason == O2IB_OK || op->reason == O2IB_NO_MATCH ||
-		    op->reason == O2IB_PEER_FAILED)
+		if (op->reason == O2IB_OK || result.reported)
 			request = o2ib_make_result(O2IB_OK, 0);
 		ni->upcalls->finish(ni, token, &request);
 		token = op->reply_token;

@@ -34,6 +34,16 @@ void o2ib_peer_kick(struct o2ib_peer *peer)
 	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
 }
 
+void o2ib_peers_kick(struct o2ib_ni *ni)
+{
+	struct o2ib_peer *peer;
+
+	lockdep_assert_held(&ni->lock);
+	list_for_each_entry(peer, &ni->peer_list, entry)
+		if (peer->nr_waiting)
+			o2ib_peer_kick(peer);
+}
+
 static bool is_current(const struct o2ib_peer *peer, const struct o2ib_conn *conn)
 {
 	return READ_ONCE(conn->remote.stamp) == READ_ONCE(peer->stamp);
@@ -151,6 +161,11 @@ static struct o2ib_conn *own_attempt(struct o2ib_peer *peer)
 	return NULL;
 }
 
+static bool link_allows_dialling(const struct o2ib_ni *ni)
+{
+	return ni->link == O2IB_LINK_UP && o2ib_link_is_live(ni);
+}
+
 /* What to tell a message that has waited too long for a connection. */
 static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
 {
@@ -158,6 +173,8 @@ static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
 	enum o2ib_reason reason = peer->last_failure;
 	unsigned int scope;
 
+	if (!link_allows_dialling(peer->ni))
+		return O2IB_LINK_DOWN;
 	if (reason || !attempt)
 		return reason ?: O2IB_CONNECT_TIMEOUT;
 
@@ -169,16 +186,18 @@ static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
 	return reason ?: O2IB_CONNECT_TIMEOUT;
 }
 
-static void expire_waiting(struct o2ib_peer *peer)
+static void expire_waiting(struct o2ib_peer *peer, bool linked)
 {
+	unsigned long link_time = o2ib_ni_connect_time(peer->ni);
 	struct o2ib_op *op, *next;
 	bool logged = false;
 
 	list_for_each_entry_safe(op, next, &peer->waiting, entry) {
-		if (time_before(jiffies, op->deadline))
+		if (time_before(jiffies, op->deadline) &&
+		    (linked || time_before(jiffies, op->started + link_time)))
 			continue;
 		/* A silent attempt will log its own end; retries do not. */
-		if (peer->last_failure && !logged)
+		if (linked && peer->last_failure && !logged)
 			o2ib_log_failure(peer->ni->nid, peer->nid,
 					 o2ib_step_names[op->step], op->started,
 					 peer->last_failure);
@@ -192,6 +211,19 @@ static void forget_rejects(struct o2ib_peer *peer)
 	peer->rejects = 0;
 	peer->last_failure = O2IB_OK;
 	peer->next_dial = jiffies;
+}
+
+static void forget_failures(struct o2ib_peer *peer)
+{
+	forget_rejects(peer);
+	peer->failures = 0;
+}
+
+static bool remembers_failures(const struct o2ib_peer *peer)
+{
+	return peer->failures &&
+	       time_before(jiffies, peer->next_dial +
+				    msecs_to_jiffies(O2IB_MAX_PAUSE_MS));
 }
 
 static void reset_offer(struct o2ib_peer *peer)
@@ -252,13 +284,16 @@ static void dial_for_waiting(struct o2ib_peer *peer)
 	    time_before(jiffies, peer->next_dial))
 		return;
 
+	/* A fresh attempt will have its own cause. */
+	if (!peer->rejects)
+		peer->last_failure = O2IB_OK;
 	peer->wants_more_conns = true;
 	reason = dial(peer);
 	if (reason)
 		fail_waiting(peer, reason);
 }
 
-static void schedule_next_look(struct o2ib_peer *peer)
+static void schedule_next_look(struct o2ib_peer *peer, bool linked)
 {
 	unsigned long when = jiffies + HZ;
 	struct o2ib_op *op;
@@ -266,7 +301,8 @@ static void schedule_next_look(struct o2ib_peer *peer)
 	list_for_each_entry(op, &peer->waiting, entry)
 		if (time_before(op->deadline, when))
 			when = op->deadline;
-	if (!own_attempt(peer) && time_before(peer->next_dial, when))
+	if (linked && peer->nr_waiting && !own_attempt(peer) &&
+	    time_before(peer->next_dial, when))
 		when = peer->next_dial;
 	queue_delayed_work(o2ib_control_wq, &peer->work,
 			   o2ib_step_towards(when));
@@ -283,31 +319,53 @@ static void peer_free(struct o2ib_peer *peer)
 	kfree_rcu(peer, rcu);
 }
 
+/* True if the peer is still needed. */
+static bool advance(struct o2ib_peer *peer)
+{
+	bool linked = link_allows_dialling(peer->ni);
+	unsigned int usable = retire_old_conns(peer);
+
+	expire_waiting(peer, linked || usable);
+	if (usable) {
+		forget_failures(peer);
+		peer->lost = false;
+		hand_over_waiting(peer);
+	}
+	if (linked && usable)
+		add_more_conns(peer, usable);
+	if (linked)
+		dial_for_waiting(peer);
+
+	if (!peer->nr_waiting && !remembers_failures(peer))
+		return !list_empty(&peer->conns);
+	schedule_next_look(peer, linked);
+	return true;
+}
+
 static void peer_work(struct work_struct *work)
 {
 	struct o2ib_peer *peer = container_of(work, struct o2ib_peer, work.work);
-	unsigned int scope = memalloc_noio_save(), usable;
+	unsigned int scope = memalloc_noio_save();
+	o2ib_peer_lost_fn tell_lost = NULL;
 	struct o2ib_ni *ni = peer->ni;
-	bool unused;
+	u64 nid = peer->nid;
+	time64_t last_heard;
+	bool needed;
 
 	mutex_lock(&ni->lock);
-	expire_waiting(peer);
-	usable = retire_old_conns(peer);
-	if (usable) {
-		forget_rejects(peer);
-		hand_over_waiting(peer);
-		add_more_conns(peer, usable);
-	}
-	dial_for_waiting(peer);
-
-	unused = !peer->nr_waiting && list_empty(&peer->conns);
-	if (unused)
+	needed = advance(peer);
+	if (peer->lost)
+		tell_lost = READ_ONCE(ni->peer_lost);
+	peer->lost = false;
+	last_heard = peer->last_heard;
+	if (!needed)
 		peer_free(peer);
-	else if (peer->nr_waiting)
-		schedule_next_look(peer);
 	mutex_unlock(&ni->lock);
 
-	if (unused)
+	/* The peer's hold on the interface covers the upcall. */
+	if (tell_lost)
+		tell_lost(ni, nid, last_heard);
+	if (!needed)
 		percpu_ref_put(&ni->active);
 	memalloc_noio_restore(scope);
 }
@@ -347,7 +405,7 @@ static enum o2ib_reason wait_for_conn(struct o2ib_op *op)
 	struct o2ib_ni *ni = op->ni;
 	struct o2ib_peer *peer;
 
-	if (ni->link != O2IB_LINK_UP)
+	if (!ni->listener && ni->link != O2IB_LINK_NO_CARRIER)
 		return ni->link == O2IB_LINK_STOPPING ? O2IB_SHUTDOWN :
 							O2IB_LINK_DOWN;
 	peer = o2ib_peer_find_or_add(ni, op->peer);
@@ -396,22 +454,45 @@ void o2ib_peer_submit(struct o2ib_op *op)
 	percpu_ref_put(&ni->active);
 }
 
+static void back_off(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	peer->last_failure = reason;
+	peer->next_dial = jiffies +
+			  msecs_to_jiffies(o2ib_dial_pause_ms(++peer->failures));
+}
+
 static void attempt_failed(struct o2ib_peer *peer, struct o2ib_conn *conn)
 {
-	int delay_ms = conn->retry ? o2ib_retry_delay_ms(++peer->rejects) : -1;
+	bool too_hasty = conn->hasty && conn->reason == O2IB_NO_ADDRESS;
+	int delay_ms = -1;
 
-	if (delay_ms >= 0) {
+	if (conn->retry || too_hasty)
+		delay_ms = o2ib_retry_delay_ms(++peer->rejects);
+	conn->retry = delay_ms >= 0;
+	if (conn->retry) {
 		peer->offer = conn->limits;
-		peer->last_failure = conn->reason;
+		peer->last_failure = too_hasty ? O2IB_OK : conn->reason;
 		peer->next_dial = jiffies + msecs_to_jiffies(delay_ms);
 		return;
 	}
-	conn->retry = false;
 	reset_offer(peer);
 	/* The peer may have connected to us meanwhile. */
 	hand_over_waiting(peer);
-	if (!conn->disowned)
-		fail_waiting(peer, conn->reason);
+	if (conn->disowned || conn->reason == O2IB_LINK_DOWN)
+		return;
+	fail_waiting(peer, conn->reason);
+	if (o2ib_reasons[conn->reason].blame != O2IB_BLAME_LOCAL)
+		back_off(peer, conn->reason);
+}
+
+/* Not if we closed it, nor if the peer said goodbye or is expected back at once. */
+static bool suggests_dead_peer(const struct o2ib_conn *conn)
+{
+	return o2ib_reasons[conn->reason].blame != O2IB_BLAME_LOCAL &&
+	       !conn->disowned && !conn->retry &&
+	       conn->reason != O2IB_DISCONNECTED &&
+	       conn->reason != O2IB_PEER_RESTARTED &&
+	       conn->reason != O2IB_TOO_DEEP;
 }
 
 /* The first step of a connection's teardown. */
@@ -423,6 +504,9 @@ void o2ib_peer_detach(struct o2ib_conn *conn)
 	list_del_rcu(&conn->entry);
 	if (conn->active && !conn->was_established)
 		attempt_failed(peer, conn);
+	peer->last_heard = max(peer->last_heard, conn->last_heard);
+	if (list_empty(&peer->conns) && suggests_dead_peer(conn))
+		peer->lost = true;
 	o2ib_peer_kick(peer);
 	mutex_unlock(&conn->ni->lock);
 }
@@ -432,6 +516,7 @@ static void peer_close(struct o2ib_peer *peer, enum o2ib_reason reason)
 	struct o2ib_conn *conn;
 
 	fail_waiting(peer, reason);
+	forget_failures(peer);
 	peer->wants_more_conns = false;
 	list_for_each_entry(conn, &peer->conns, entry) {
 		conn->disowned = true;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A neighbour: it exists while it has a connection or a waiting message. */
+/*
+ * A neighbour: it exists while it has a connection or a waiting message, and
+ * for a moment after a failed connect, to slow the next one down.
+ */
 #ifndef O2IB_TRANSPORT_PEER_H
 #define O2IB_TRANSPORT_PEER_H
 
@@ -26,9 +29,13 @@ struct o2ib_peer {
 
 	struct o2ib_limits offer;	/* lowered by rejects */
 	unsigned int rejects;		/* in a row */
+	unsigned int failures;		/* connects given up in a row */
 	enum o2ib_reason last_failure;
 	unsigned long next_dial;
 	bool wants_more_conns;
+
+	bool lost;			/* and the owner is yet to be told */
+	time64_t last_heard;		/* on connections that have closed */
 
 	struct delayed_work work;
 	struct rcu_head rcu;
@@ -36,6 +43,7 @@ struct o2ib_peer {
 
 int o2ib_peers_init(struct o2ib_ni *ni);
 void o2ib_peers_close(struct o2ib_ni *ni, enum o2ib_reason reason);
+void o2ib_peers_kick(struct o2ib_ni *ni);
 struct o2ib_peer *o2ib_peer_find(struct o2ib_ni *ni, u64 nid);
 struct o2ib_peer *o2ib_peer_find_or_add(struct o2ib_ni *ni, u64 nid);
 void o2ib_peer_kick(struct o2ib_peer *peer);

@@ -249,7 +249,6 @@ bool o2ib_qp_drain(struct o2ib_conn *conn)
 	if (!conn->qp)
 		return true;
 
-	rdma_disconnect(conn->id);
 	if (ib_modify_qp(conn->qp, &attr, IB_QP_STATE) || !conn->was_established)
 		return false;
 

@@ -201,6 +201,7 @@ void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 	enum o2ib_reason reason;
 	struct o2ib_msg msg;
 
+	conn->last_heard = ktime_get_seconds();
 	do {
 		reason = take_message(conn, &pack, &msg);
 		if (!reason && invalidated)

@@ -61,7 +61,7 @@ static void push_offers(struct o2ib_conn *conn)
 	struct o2ib_op *op;
 
 	while ((op = o2ib_first_op(conn, O2IB_STEP_OFFER)) &&
-	       o2ib_sq_ready(conn, 2)) {
+	       o2ib_sq_ready(conn, o2ib_mr_requests(conn) + 1)) {
 		struct o2ib_msg msg = {
 			.type = O2IB_PUT_ACK,
 			.cookie = op->peer_cookie,
@@ -133,8 +133,10 @@ static void push_requests(struct o2ib_conn *conn)
 
 	while ((op = o2ib_first_op(conn, O2IB_STEP_CREDIT)) &&
 	       o2ib_credits_allow(&conn->credits, request_type(conn, op))) {
+		bool sink = op->kind == O2IB_OP_GET_SINK;
+
 		conn->stalled = false;
-		if (!o2ib_sq_ready(conn, op->kind == O2IB_OP_GET_SINK ? 2 : 1))
+		if (!o2ib_sq_ready(conn, sink ? o2ib_mr_requests(conn) + 1 : 1))
 			return;
 		allow_for_the_wire(op);
 		push_request(conn, op);

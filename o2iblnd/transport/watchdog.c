@@ -29,6 +29,8 @@ void o2ib_conn_watch(struct o2ib_conn *conn, unsigned long deadline)
 
 static enum o2ib_reason why_late(struct o2ib_conn *conn, struct o2ib_op *op)
 {
+	if (!o2ib_link_is_live(conn->ni))
+		return O2IB_LINK_DOWN;
 	if (op->step == O2IB_STEP_CREDIT && conn->stalled)
 		return O2IB_CREDIT_TIMEOUT;
 	if (op->step == O2IB_STEP_ANSWER &&

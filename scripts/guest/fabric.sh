@@ -26,27 +26,15 @@ fabric_clear() {
 
 # fabric_up PROVIDER: addresses, and an RDMA device on each rail.
 fabric_up() {
-	local address n=0
-	local commands='link set lo up'
+	local address n=0 commands='link set lo up' devices=''
 	for address in $ADDRESSES; do
 		commands+=$'\n'"link set eth$n mtu 4200 up"
 		commands+=$'\n'"address add $address/24 dev eth$n"
+		[[ $address == 203.* ]] || devices+="link add $1$n type $1 netdev eth$n"$'\n'
 		n=$((n + 1))
 	done
 	ip -batch - <<<"$commands"
-	[ "$NODE" != c ] || return 0
-	printf "link add $1%d type $1 netdev eth%d\n" 0 0 1 1 | rdma -b -
-	know_neighbours
-}
-
-# As if ARP had just found them. Linux's RDMA core can miss a prompt answer, and
-# then notices it only at its time limit.
-know_neighbours() {
-	local pair n=0
-	for pair in $NEIGHBOURS; do
-		echo "neighbour replace ${pair%=*} dev eth$n lladdr ${pair#*=} nud reachable"
-		n=$((n + 1))
-	done | ip -batch -
+	printf %s "$devices" | rdma -b -
 }
 
 # guest_clean: leave nothing of the last test, or fail.
@@ -123,27 +111,21 @@ fail_allocations() {
 # The order to disconnect is itself an allocation that may fail.
 force_disconnect() { eventually 20 eval 'echo all >$SYS/disconnect'; }
 
-# rxe puts a queue pair into error for good if it cannot send one of its packets:
-# without the address or, in Linux 6.12, without carrier. When that befalls the
-# CM's own queue pair, nobody can connect until the device is made anew.
+# rxe puts a queue pair into error for good if it cannot send one of its packets.
+# Once an address has gone, that befalls the CM's own at the first disconnect,
+# under ko2iblnd too. Then nobody can connect until the device is made anew.
 rxe_revive() {
-	local rail
-	for rail in "$@"; do
-		[[ $(rdma resource show qp link "rxe$rail/1") == *"type GSI state ERR"* ]] || continue
-		echo "rxe$rail has lost its management queue pair: making it anew" >&2
-		rdma link delete "rxe$rail"
-		rdma link add "rxe$rail" type rxe netdev "eth$rail"
-	done
+	[[ $(rdma resource show qp link rxe0/1) == *"type GSI state ERR"* ]] || return 0
+	echo "rxe0 has lost its management queue pair: making it anew" >&2
+	device_delete rxe
+	device_add rxe
 }
 
 # moving_both_ways BYTES: so many more are soon sent, and so many received.
 moving_both_ways() {
-	local way goal patience=12
+	local way
 	for way in sent received; do
-		goal=$(($(total "nets/*/stats/bytes_$way") + $1))
-		until eventually 10 exceeds "nets/*/stats/bytes_$way" "$goal"; do
-			((--patience)) || return
-			[ ! -e /sys/class/infiniband/rxe0 ] || rxe_revive 0
-		done
+		eventually 120 exceeds "nets/*/stats/bytes_$way" \
+			$(($(total "nets/*/stats/bytes_$way") + $1)) || return
 	done
 }

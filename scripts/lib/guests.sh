@@ -5,6 +5,11 @@
 #   a eth0 192.0.2.1    --- 192.0.2.2    eth0 b
 #   a eth1 198.51.100.1 --- 198.51.100.2 eth1 b
 #                                             b eth2 203.0.113.2 --- 203.0.113.3 eth0 c
+#
+# With four, c and d are two ways from a to b:
+#
+#   a eth0 192.0.2.1 -+- 192.0.2.3 eth0 c eth1 198.51.100.3 -+- 198.51.100.2 eth0 b
+#                     +- 192.0.2.4 eth0 d eth1 198.51.100.4 -+
 
 KERNEL_COMPLAINT='WARNING:|BUG:|kernel BUG|Oops|Kernel panic|UBSAN:|Call Trace:'
 KERNEL_COMPLAINT+='|blocked for more than|detected stall|ODEBUG:|suspected memory leak'
@@ -58,40 +63,59 @@ accelerator() {
 # mac NODE PORT
 mac() { echo "52:54:00:00:0$2:0$1"; }
 
-# wire NODE PORT CABLE on|off: QEMU's arguments for one NIC; "on" listens.
-wire() {
-	echo "-netdev stream,id=net$2,server=$4,addr.type=unix,addr.path=../cable$3"
-	echo "-device virtio-net-pci,id=eth$2,netdev=net$2,romfile=,mac=$(mac "$1" "$2")"
+# plug ID CABLE on|off: QEMU's arguments for one end of a cable; "on" listens.
+plug() { echo "-netdev stream,id=$1,server=$3,addr.type=unix,addr.path=../cable$2"; }
+
+nic() { echo "-device virtio-net-pci,id=eth$2,netdev=net$2,romfile=,mac=$(mac "$1" "$2")"; }
+
+# wire NODE PORT CABLE on|off
+wire() { plug "net$2" "$3" "$4" && nic "$1" "$2"; }
+
+# hub NODE CABLE...: its first NIC, joined to all of these.
+hub() {
+	local cable
+	echo "-netdev hubport,id=net0,hubid=0" && nic "$1" 0
+	for cable in "${@:2}"; do
+		plug "cable$cable" "$cable" on
+		echo "-netdev hubport,id=port$cable,hubid=0,netdev=cable$cable"
+	done
+}
+
+# place NODE: its name, and how many nodes there are.
+place() {
+	local nodes=("$LAB"/[a-d])
+	echo "$1${#nodes[@]}"
 }
 
 wiring() {
-	case $1 in
-	a) wire a 0 0 on && wire a 1 1 on ;;
-	b) wire b 0 0 off && wire b 1 1 off && { [ ! -d "$LAB/c" ] || wire b 2 2 on; } ;;
-	c) wire c 0 2 off ;;
+	case $(place "$1") in
+	a4) hub a 0 1 ;;
+	b4) hub b 2 3 ;;
+	c4) wire c 0 0 off && wire c 1 2 off ;;
+	d4) wire d 0 1 off && wire d 1 3 off ;;
+	a?) wire a 0 0 on && wire a 1 1 on ;;
+	b2) wire b 0 0 off && wire b 1 1 off ;;
+	b3) wire b 0 0 off && wire b 1 1 off && wire b 2 2 on ;;
+	c3) wire c 0 2 off ;;
 	esac
 }
 
 addresses() {
-	case $1 in
-	a) echo 192.0.2.1 198.51.100.1 ;;
-	b) echo 192.0.2.2 198.51.100.2 "$([ ! -d "$LAB/c" ] || echo 203.0.113.2)" ;;
-	c) echo 203.0.113.3 ;;
+	case $(place "$1") in
+	a4) echo 192.0.2.1 ;;
+	b4) echo 198.51.100.2 ;;
+	c4) echo 192.0.2.3 198.51.100.3 ;;
+	d4) echo 192.0.2.4 198.51.100.4 ;;
+	a?) echo 192.0.2.1 198.51.100.1 ;;
+	b2) echo 192.0.2.2 198.51.100.2 ;;
+	b3) echo 192.0.2.2 198.51.100.2 203.0.113.2 ;;
+	c3) echo 203.0.113.3 ;;
 	esac
-}
-
-# neighbours NODE: ADDRESS=MAC of the far end of each rail.
-neighbours() {
-	local -A far=([a]=b [b]=a)
-	local first second
-	[ "$1" != c ] || return 0
-	read -r first second _ < <(addresses "${far[$1]}")
-	echo "$first=$(mac "${far[$1]}" 0) $second=$(mac "${far[$1]}" 1)"
 }
 
 # node_variables NODE: who and where it is, in a form that sh and systemd both read.
 node_variables() {
-	printf '%s="%s"\n' NODE "$1" ADDRESSES "$(addresses "$1")" NEIGHBOURS "$(neighbours "$1")"
+	printf '%s="%s"\n' NODE "$1" ADDRESSES "$(addresses "$1")"
 }
 
 # Hand each "ID STATUS" from the agent to whoever waits for it.
@@ -186,7 +210,7 @@ died_booting() {
 	echo "Booting again, as Linux died on the way up: $(grep -m 1 RIP: <<<"$console")" >&2
 }
 
-guest_nodes() { (cd "$LAB" && ls -d [abc]); }
+guest_nodes() { (cd "$LAB" && ls -d [a-d]); }
 
 guests_stop() {
 	local file pid

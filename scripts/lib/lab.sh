@@ -75,7 +75,7 @@ boot_guests() {
 # lab_up KERNELS [NODES]: boot guests into a new $LAB. KERNELS is one name for
 # all, or a name for each joined by "+". Reads $CPUS and $MEMORY (MiB).
 lab_up() {
-	local nodes=(a b c) kernel
+	local nodes=(a b c d) kernel
 	nodes=("${nodes[@]:0:${2:-2}}")
 	for kernel in ${1//+/ }; do
 		build_for "$kernel" || return

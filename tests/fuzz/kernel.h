@@ -26,6 +26,7 @@
 #define u64	__u64
 #define s8	__s8
 #define s32	__s32
+#define s64	__s64
 
 #define __packed		__attribute((__packed__))
 #define __printf(a, b)		__attribute((__format__(printf, a, b)))

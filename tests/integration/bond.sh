@@ -1,37 +1,55 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Traffic survives the failover of an active-backup bond.
+# Traffic survives the failover of an active-backup bond, and the listener
+# follows one that spans two RDMA devices.
 # faults: F19
-# Not on 6.12, whose rxe does not outlive a loss of carrier: see rxe_revive.
-# kernels: 6.1
+# kernels: 6.1 6.12
 # needs: guests
 # suite: faults
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
-# Both ends of the cable lose carrier, as they would.
-cable() { carrier a "$1" "$2" && carrier b "$1" "$2"; }
-
-fail_over_to() {
-	both "eventually 10 grep -qx $1 /sys/class/net/bond0/bonding/active_slave; link_is up"
-	on a moving
+make_bond() {
+	both 'unload; fabric_clear; modprobe bonding max_bonds=0
+		ip -batch - <<-EOF
+		link add bond0 mtu 4200 type bond mode active-backup miimon 100
+		link set eth0 master bond0
+		link set eth1 master bond0
+		link set bond0 up
+		address add ${ADDRESSES%% *}/24 dev bond0
+		EOF
+		eventually 10 grep -qx eth0 /sys/class/net/bond0/bonding/active_slave'
 }
 
-both 'fabric_clear; modprobe bonding max_bonds=0
-	ip -batch - <<-EOF
-	link add bond0 mtu 4200 type bond mode active-backup miimon 100
-	link set eth0 master bond0
-	link set eth1 master bond0
-	link set bond0 up
-	address add ${ADDRESSES%% *}/24 dev bond0
-	EOF
-	'"device_add $PROVIDER bond0; IF=bond0 load timeout=5"
+# fail_over FROM TO: both ends of the cable lose carrier, as they would.
+fail_over() {
+	carrier a "$2" on && carrier b "$2" on
+	both "eventually 10 grep -qx up /sys/class/net/$2/bonding_slave/mii_status"
+	carrier a "$1" off && carrier b "$1" off
+	both "eventually 10 grep -qx $2 /sys/class/net/bond0/bonding/active_slave; link_is up"
+}
+
+# Soft-RoCE carries no traffic in such a bond, so only the listener can be seen.
+listens_on() {
+	both "eventually 10 reads 'nets/*/device' $1
+		rdma resource show cm_id | grep 'link $1/.*LISTEN'"
+}
+
+make_bond
+both "device_add $PROVIDER bond0; IF=bond0 load timeout=5"
 check "a bond carries traffic" flows
 traffic_start a put
-cable eth0 off
-check "the load goes on over the backup" fail_over_to eth1
-cable eth0 on
-cable eth1 off
-check "and back over the first" fail_over_to eth0
+fail_over eth0 eth1
+check "the load goes on over the backup" on a moving
+fail_over eth1 eth0
+check "and back over the first" on a moving
 check "with no wrong byte" traffic_stop a
 check "nothing is left" settled
+
+make_bond
+both 'for n in 0 1; do rdma link add rxe$n type rxe netdev eth$n; done; IF=bond0 load'
+check "over two devices, it listens on the active one" listens_on rxe0
+fail_over eth0 eth1
+check "the listener moves to the backup" listens_on rxe1
+fail_over eth1 eth0
+check "and back" listens_on rxe0

@@ -7,6 +7,4 @@
 
 both load
 on a 'echo "variant: $(<$SYS/connect_variant)"'
-on a 'ip neighbour flush dev "$IF"'
-# Resolving the address may take all of its 5 s.
-LIMIT=20 check "a connection opens" on a o2ibctl ping "$B" --timeout 10
+LIMIT=20 check "a connection opens" on a o2ibctl ping "$B" --timeout 5

@@ -25,12 +25,11 @@ silent_peer_fails() {
 	failed_on_time "$1"
 }
 
-# Soft-RoCE can break a connection as soon as it retransmits. The next one then
-# has to meet the silence.
 load_fails() {
 	on a dmesg -C
 	pause b
-	on a "eventually 20 eval 'dmesg | grep \"failed after\" | grep -v \"connection broke\"'"
+	on a "eventually 20 eval 'dmesg | grep \"failed after\"'"
+	on a "dmesg | fails grep 'connection broke'"
 	failed_on_time 1000
 }
 
@@ -45,6 +44,9 @@ unload_during() {
 
 on a load timeout=60
 check "no listener fails fast, and is the peer's fault" ping_fails a 10 remote 'nothing listens'
+check "and is not dialled again without a pause" on a "
+	fails o2ibctl bench ping $B --keep-going --duration 4
+	exceeds 'nets/*/stats/dials' 2; fails exceeds 'nets/*/stats/dials' 10"
 on b 'load "networks=o2ib1(eth0)"'
 check "a refusal is the peer's too" ping_fails a 10 remote 'does not have that NID'
 on b 'unload; load'

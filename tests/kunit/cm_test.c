@@ -119,8 +119,9 @@ static enum o2ib_state expected_after(enum o2ib_state state, int event)
 	case RDMA_CM_EVENT_ESTABLISHED:
 		return state == O2IB_CONNECTING || state == O2IB_ACCEPTING ?
 		       O2IB_ESTABLISHED : state;
-	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
+		return state == O2IB_ESTABLISHED ? state : O2IB_CLOSING;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_REJECTED:
 	case RDMA_CM_EVENT_DISCONNECTED:
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:

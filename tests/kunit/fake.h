@@ -33,6 +33,9 @@ struct fake {
 
 	/* What a test may set. */
 	bool iwarp;
+	bool roce;		/* with neither, it is InfiniBand */
+	bool a_lacks_carrier;
+	bool a_lacks_address;
 	bool silent_cm;		/* the test delivers every event itself */
 	bool connect_blocks;	/* as TCP does for a silent host */
 	bool lose_established;	/* to the passive side */
@@ -57,6 +60,7 @@ struct fake {
 	atomic_t valid_keys;
 	atomic_t violations;
 	const char *first_violation;
+	unsigned long resolve_ms;	/* the latest time limit for an address */
 	unsigned int blocked_connects;
 	unsigned int inline_sends;
 	unsigned int local_invalidations;

@@ -210,7 +210,7 @@ void fake_destroy_id(struct rdma_cm_id *cm_id)
 {
 	struct fake_id *id = to_id(cm_id);
 
-	if (!id->listening)
+	if (!id->listening && cm_id->context)
 		fake_await_release(&fake.hold_destroy);
 	guard(mutex)(&id->handler_lock);
 	if (id->destroyed || cm_id->qp)
@@ -246,8 +246,12 @@ static int answer_with(struct rdma_cm_id *id, enum rdma_cm_event_type type,
 int fake_resolve_addr(struct rdma_cm_id *id, struct sockaddr *from,
 		      const struct sockaddr *to, unsigned long timeout_ms)
 {
+	int err;
+
 	*target(id) = *(const struct sockaddr_in *)to;
-	return answer_with(id, RDMA_CM_EVENT_ADDR_RESOLVED, NULL, 0);
+	err = answer_with(id, RDMA_CM_EVENT_ADDR_RESOLVED, NULL, 0);
+	WRITE_ONCE(fake.resolve_ms, timeout_ms);
+	return err;
 }
 
 int fake_resolve_route(struct rdma_cm_id *id)

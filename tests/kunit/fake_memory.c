@@ -318,7 +318,8 @@ void fake_invalidate(u32 key, bool remotely)
 	fake.local_invalidations += !remotely;
 	if (valid_mr(key))
 		set_valid(mr, false);
-	else if (!mr || mr->key != key || remotely || !mr->killed_by_peer)
+	else if (!mr || mr->key != key || remotely ||
+		 !(mr->killed_by_peer || fake.device.ops.driver_id == RDMA_DRIVER_RXE))
 		fake_violation("invalidated a key that is not valid");
 	if (mr)
 		mr->killed_by_peer = remotely;

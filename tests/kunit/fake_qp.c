@@ -188,6 +188,15 @@ void fake_resume(void)
 	schedule_work(&engine);
 }
 
+/* Soft-RoCE would run it again if a request ahead of it were lost. */
+static bool could_be_repeated(struct fake_qp *qp, const struct ib_send_wr *wr)
+{
+	return fake.device.ops.driver_id == RDMA_DRIVER_RXE &&
+	       wr->opcode == IB_WR_REG_MR && !list_empty(&qp->sends) &&
+	       list_last_entry(&qp->sends, struct fake_wr, entry)->send.opcode !=
+	       IB_WR_LOCAL_INV;
+}
+
 static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr)
 {
 	int i;
@@ -196,6 +205,8 @@ static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr
 		return "send posted before the connection was ready";
 	if (fake.iwarp && !qp->dialled && !qp->has_heard)
 		return "on iWARP the accepting side spoke first";
+	if (could_be_repeated(qp, wr))
+		return "a registration that a retransmission would repeat";
 	if (qp->sq_used == qp->cap.max_send_wr)
 		return "send queue overflow";
 	if (wr->num_sge > qp->cap.max_send_sge)

@@ -470,10 +470,10 @@ static void a_failed_start_says_why(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, why.s,
 			   "o2ib(absent): there is no such network interface");
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("a/b", 8, &why)), -EINVAL);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("lo", -1, &why)), -ERANGE);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("a", -1, &why)), -ERANGE);
 	for (call = 1; call <= 3; call++) {
 		fake.fail_call = call;
-		rig.a = rig_try_ni("lo", 8, &why);
+		rig.a = rig_try_ni("a", 8, &why);
 		/* Unless a second look has already mended it. */
 		if (IS_ERR(rig.a))
 			KUNIT_EXPECT_EQ(test, PTR_ERR(rig.a), -EIO);
@@ -484,7 +484,7 @@ static void a_failed_start_says_why(struct kunit *test)
 	}
 
 	rig_start(test, 1, 1000);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("lo", 8, &why)), -EEXIST);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rig_try_ni("a", 8, &why)), -EEXIST);
 	KUNIT_EXPECT_EQ(test, rig.a->tunables.peer_credits, 8);
 	KUNIT_EXPECT_EQ(test, rig.b->tunables.peer_credits, 255);
 	KUNIT_EXPECT_PTR_EQ(test, o2ib_ni_context(rig.a), (void *)&rig);

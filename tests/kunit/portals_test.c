@@ -206,7 +206,7 @@ static void bad_calls_are_refused(struct kunit *test)
 static void start_portals_and_rig(struct kunit *test)
 {
 	struct o2ib_ni_config config = {
-		.net = o2ib_make_net(0), .ifname = "lo", .netns = &init_net,
+		.net = o2ib_make_net(0), .ifname = "a", .netns = &init_net,
 	};
 	struct o2ib_why why;
 
@@ -277,7 +277,7 @@ static void pinging_oneself(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o2ib_ping(NID_PLAYED, 0, nids, 4, &result), -ECONNREFUSED);
 	KUNIT_EXPECT_EQ(test, result.blame, O2IB_BLAME_REMOTE);
 	KUNIT_EXPECT_EQ(test, o2ib_net_del(o2ib_make_net(0), "b"), -ENOENT);
-	KUNIT_EXPECT_EQ(test, o2ib_net_del(o2ib_make_net(0), "lo"), 0);
+	KUNIT_EXPECT_EQ(test, o2ib_net_del(o2ib_make_net(0), "a"), 0);
 }
 
 static struct kunit_case portals_cases[] = {

@@ -2,7 +2,6 @@
 #include "rig.h"
 
 #include <linux/module.h>
-#include <linux/rtnetlink.h>
 
 #include "portals/nets.h"
 #include "transport/observer.h"
@@ -10,13 +9,7 @@
 struct rig rig;
 struct o2ib_params o2ib_params;
 
-/* All of 127/8 is on "lo", so link.c finds a device for either address. */
-void o2ib_observe_ni_added(struct o2ib_ni *ni)
-{
-	if (!strcmp(ni->ifname, "b"))
-		ni->nid = o2ib_make_nid(ni->net, ADDR_B);
-}
-
+void o2ib_observe_ni_added(struct o2ib_ni *ni) {}
 void o2ib_observe_ni_removed(struct o2ib_ni *ni) {}
 void o2ib_observe_peer_added(struct o2ib_peer *peer) {}
 void o2ib_observe_peer_removed(struct o2ib_peer *peer) {}
@@ -42,7 +35,7 @@ enum o2ib_fate o2ib_observe_arrival(const struct o2ib_conn *conn,
 	return O2IB_FATE_DELIVER;
 }
 
-static void check_upcall_context(void)
+void rig_check_upcall_context(void)
 {
 	struct work_struct *work = current_work();
 
@@ -64,7 +57,7 @@ static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 	struct trip *trip = (void *)(uintptr_t)le64_to_cpu(arrival->hdr->match_bits);
 	struct iov_iter none = {};
 
-	check_upcall_context();
+	rig_check_upcall_context();
 	if (arrival->hdr == delivery->msg.hdr)
 		fake_violation("the header lies in a buffer that the answer reposts");
 	WRITE_ONCE(trip->order, atomic_inc_return(&rig.deliveries));
@@ -93,7 +86,7 @@ static void finish(struct o2ib_ni *ni, void *token,
 	struct outcome *outcome = token;
 	bool blocks = outcome->blocks;
 
-	check_upcall_context();
+	rig_check_upcall_context();
 	outcome->result = *result;
 	outcome->valid_keys = atomic_read(&fake.valid_keys);
 	if (atomic_inc_return(&outcome->finishes) != 1)
@@ -104,7 +97,7 @@ static void finish(struct o2ib_ni *ni, void *token,
 
 static void link_changed(struct o2ib_ni *ni, bool up)
 {
-	check_upcall_context();
+	rig_check_upcall_context();
 	atomic_inc(&rig.link_changes);
 }
 
@@ -130,7 +123,7 @@ void rig_start(struct kunit *test, int depth_a, int depth_b)
 {
 	struct o2ib_why why;
 
-	rig.a = rig_try_ni("lo", depth_a, &why);
+	rig.a = rig_try_ni("a", depth_a, &why);
 	KUNIT_ASSERT_FALSE_MSG(test, IS_ERR(rig.a), "%s", why.s);
 	rig.b = rig_try_ni("b", depth_b, &why);
 	KUNIT_ASSERT_FALSE_MSG(test, IS_ERR(rig.b), "%s", why.s);
@@ -261,12 +254,7 @@ void rig_exit(struct kunit *test)
 
 int rig_suite_init(struct kunit_suite *suite)
 {
-	int err;
-
-	rtnl_lock();
-	err = dev_open(init_net.loopback_dev, NULL);
-	rtnl_unlock();
-	return err ?: o2ib_transport_init() ?: o2ib_portals_init();
+	return o2ib_transport_init() ?: o2ib_portals_init();
 }
 
 void rig_suite_exit(struct kunit_suite *suite)

@@ -11,9 +11,9 @@
 #include "fake.h"
 #include "transport/conn.h"
 
-#define ADDR_A		0x7f000001
-#define ADDR_B		0x7f000002
-#define ADDR_PLAYED	0x7f000003	/* a peer that the test plays */
+#define ADDR_A		0xc0000201
+#define ADDR_B		0xc0000202
+#define ADDR_PLAYED	0xc0000203	/* a peer that the test plays */
 #define NID(addr)	((u64)O2IB_NET_TYPE_O2IB << 48 | (addr))
 #define NID_A		NID(ADDR_A)
 #define NID_B		NID(ADDR_B)
@@ -52,6 +52,9 @@ struct rig {
 	struct o2ib_ni *b;
 	atomic_t deliveries;
 	atomic_t link_changes;
+	atomic_t losses;
+	u64 lost_peer;
+	time64_t last_heard;
 	struct completion unblock;
 	struct o2ib_conn *newest_conn;
 	atomic_t closed[O2IB_REASONS];
@@ -87,6 +90,7 @@ void rig_send(struct kunit *test, struct o2ib_ni *from, u64 to,
 	      enum o2ib_hdr_type type, struct area *pages, struct trip *trip);
 void rig_expect(struct kunit *test, struct outcome *outcome,
 		enum o2ib_reason reason, u32 length, const char *name, int line);
+void rig_check_upcall_context(void);
 void rig_check_traffic(struct kunit *test);
 struct o2ib_conn *rig_conn(struct o2ib_ni *ni);
 bool rig_no_conns(void);

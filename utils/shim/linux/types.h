@@ -12,6 +12,7 @@
 #define u16	uint16_t
 #define u32	uint32_t
 #define u64	uint64_t
+#define s64	int64_t
 #define ATTRIBUTE(what)	__attribute__((what))
 #define __packed	ATTRIBUTE(__packed__)
 #define __printf(a, b)	ATTRIBUTE(__format__(printf, a, b))
