@@ -271,6 +271,14 @@ int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 void o2ib_discard(struct o2ib_delivery *delivery);
 
 /**
+ * o2ib_peer_reported() - did the peer itself send word of this failure?
+ * @result: as given to the finish upcall
+ *
+ * Return: true if so. The message then arrived, and its connection stands.
+ */
+bool o2ib_peer_reported(const struct o2ib_result *result);
+
+/**
  * o2ib_abort() - end a message as if its deadline had passed
  * @ni: the interface
  * @peer: the neighbour it is exchanged with

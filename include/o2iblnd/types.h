@@ -122,7 +122,6 @@ enum o2ib_blame {
  *          sender, these are the bytes that left: the peer may keep fewer
  * @unsent: it failed before leaving this node, so a resend makes no duplicate
  * @cause: @error in words, as a static string
- * @reported: the peer itself sent word of @error, and the connection stands
  */
 struct o2ib_result {
 	int error;
@@ -130,7 +129,6 @@ struct o2ib_result {
 	u32 length;
 	bool unsent;
 	const char *cause;
-	bool reported;
 };
 
 #endif

@@ -214,6 +214,5 @@ struct o2ib_result o2ib_make_result(enum o2ib_reason reason, u32 length)
 		.blame = info->blame,
 		.length = reason == O2IB_OK ? length : 0,
 		.cause = info->text,
-		.reported = reason == O2IB_NO_MATCH || reason == O2IB_PEER_FAILED,
 	};
 }

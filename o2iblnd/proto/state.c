@@ -44,14 +44,8 @@ const struct o2ib_transition o2ib_transitions[O2IB_INPUTS][O2IB_STATES] = {
 		CLOSE(REFUSED), CLOSE(REFUSED), DO(READ_REJECT),
 		CLOSE(DISCONNECTED), CLOSE(DISCONNECTED), IGNORE,
 	},
-	/*
-	 * RoCE also sends this when ARP for the peer fails or gives another
-	 * answer. The adapter's retries judge an established connection.
-	 */
-	[O2IB_ON_UNREACHABLE] = {
-		CLOSE(UNREACHABLE), CLOSE(UNREACHABLE), CLOSE(UNREACHABLE),
-		CLOSE(UNREACHABLE), IGNORE, IGNORE,
-	},
+	/* On RoCE this also says that the peer's MAC address has changed. */
+	[O2IB_ON_UNREACHABLE] = CLOSE_ANY(UNREACHABLE),
 	[O2IB_ON_CONNECT_ERROR] = CLOSE_ANY(UNREACHABLE),
 	[O2IB_ON_DISCONNECTED] = CLOSE_ANY(DISCONNECTED),
 	[O2IB_ON_DEVICE_REMOVAL] = CLOSE_ANY(DEVICE_REMOVED),

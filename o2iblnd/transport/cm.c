@@ -10,6 +10,7 @@
 
 #include "proto/handshake.h"
 #include "transport/conn.h"
+#include "transport/netdev.h"
 #include "transport/trace.h"
 
 /* A neighbour that is silent for this long is not asked again. */
@@ -367,8 +368,24 @@ static enum o2ib_input input_for(enum rdma_cm_event_type event)
 	}
 }
 
+/*
+ * RoCE calls an established connection unreachable when the peer's MAC address
+ * changes, which is the end of it. It does so too when ARP merely goes
+ * unanswered, which the adapter's retries may well outlast.
+ */
+static bool is_false_alarm(struct o2ib_conn *conn, enum o2ib_input input)
+{
+	const struct rdma_dev_addr *path = &conn->id->route.addr.dev_addr;
+
+	return input == O2IB_ON_UNREACHABLE && o2ib_conn_is_up(conn) &&
+	       !o2ib_netdev_neighbour_moved(conn->ni->netns, path->bound_dev_if,
+					    o2ib_nid_addr(conn->remote.nid),
+					    path->dst_dev_addr);
+}
+
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
+	enum o2ib_input input = input_for(event->event);
 	struct o2ib_conn *conn = id->context;
 	unsigned int scope = o2ib_conn_lock(conn);
 
@@ -379,7 +396,7 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			;
 		o2ib_conn_kick(conn);
 	}
-	o2ib_cm_input(conn, input_for(event->event), event);
+	o2ib_cm_input(conn, is_false_alarm(conn, input) ? O2IB_ON_OTHER : input, event);
 	o2ib_conn_unlock(conn, scope);
 	return 0;
 }

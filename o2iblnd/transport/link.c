@@ -127,8 +127,11 @@ static enum o2ib_link probe_device(struct o2ib_ni *ni,
 	if (IS_ERR(id))
 		return link_for_errno(PTR_ERR(id), seen);
 	if (listener && (id->device != listener->id->device ||
-			 id->port_num != listener->id->port_num))
+			 id->port_num != listener->id->port_num)) {
 		WRITE_ONCE(listener->stale, O2IB_DEVICE_CHANGED);
+		/* For the nets that share it, and have had their turn. */
+		o2ib_link_recheck();
+	}
 	rdma_destroy_id(id);
 	return O2IB_LINK_UP;
 }
@@ -157,7 +160,7 @@ static struct o2ib_sighting locate(struct o2ib_ni *ni)
 	struct o2ib_sighting here = look(ni, ni->ifindex), given, other = {};
 	int ifindex = 0;
 
-	if (o2ib_is_live(&here))
+	if (o2ib_is_live(&here) && ni->link != O2IB_LINK_NO_DEVICE)
 		return here;
 	given = look(ni, o2ib_netdev_named(ni->netns, ni->ifname));
 	if (here.has_address)
@@ -255,6 +258,10 @@ static void set_link(struct o2ib_ni *ni, enum o2ib_link link)
 /* Changes the state, and closes nothing. */
 static void pass_to(struct o2ib_ni *ni, enum o2ib_link link)
 {
+	/* A stuck connection can hold the lock, and every net would wait here. */
+	if (link == ni->link && list_empty(&ni->goodbyes))
+		return;
+
 	mutex_lock(&ni->lock);
 	if (link == O2IB_LINK_UP)
 		o2ib_conns_say_goodbye(ni);
@@ -356,10 +363,8 @@ static void check_listening(struct o2ib_ni *ni, bool after_failover)
 
 	note_netdev(ni, &seen);
 	/* The CM tells a listener of a failover only if the MAC address changes. */
-	if (link == O2IB_LINK_UP && ni->link != O2IB_LINK_UP)
+	if (link == O2IB_LINK_UP && (ni->link != O2IB_LINK_UP || after_failover))
 		link = probe_device(ni, &seen);
-	else if (link == O2IB_LINK_UP && after_failover)
-		probe_device(ni, &seen);
 
 	if (READ_ONCE(listener->stale))
 		go_down(ni, O2IB_LINK_STARTING, READ_ONCE(listener->stale));
@@ -400,8 +405,9 @@ static void check_not_listening(struct o2ib_ni *ni)
 	if (link == O2IB_LINK_UP)
 		link = try_to_listen(ni);
 
-	/* Messages wait for a carrier, and for nothing else. */
-	if (link == O2IB_LINK_NO_CARRIER)
+	/* Messages wait for a carrier, and one retry more for its GID. */
+	if (link == O2IB_LINK_NO_CARRIER ||
+	    (link == O2IB_LINK_NO_DEVICE && ni->link == O2IB_LINK_NO_CARRIER))
 		pass_to(ni, link);
 	else if (link != O2IB_LINK_UP)
 		go_down(ni, link, O2IB_LINK_DOWN);

@@ -2,6 +2,7 @@
 #include <linux/if_arp.h>
 #include <linux/inetdevice.h>
 #include <linux/netdevice.h>
+#include <net/arp.h>
 
 #include "transport/netdev.h"
 
@@ -27,9 +28,13 @@ static const struct in_ifaddr *find_ifa(const struct net_device *netdev, u32 add
 {
 	const struct in_ifaddr *ifa, *found = NULL;
 
-	for_each_ifa(ifa, netdev)
-		if (be32_to_cpu(ifa->ifa_local) == addr && (!found || has_peer(found)))
-			found = ifa;
+	for_each_ifa(ifa, netdev) {
+		if (be32_to_cpu(ifa->ifa_local) != addr)
+			continue;
+		found = ifa;
+		if (!has_peer(ifa))
+			break;
+	}
 	return found;
 }
 
@@ -102,6 +107,29 @@ int o2ib_netdev_next_holder(struct net *netns, u32 addr, int after)
 			next = netdev->ifindex;
 	rcu_read_unlock();
 	return next;
+}
+
+/* Has ARP found the neighbour @addr at another hardware address than @known? */
+bool o2ib_netdev_neighbour_moved(struct net *netns, int ifindex, u32 addr,
+				 const u8 *known)
+{
+	__be32 key = cpu_to_be32(addr);
+	struct neighbour *neighbour;
+	struct net_device *netdev;
+	char now[MAX_ADDR_LEN];
+	bool moved = false;
+
+	rcu_read_lock();
+	netdev = dev_get_by_index_rcu(netns, ifindex);
+	neighbour = netdev ? neigh_lookup(&arp_tbl, &key, netdev) : NULL;
+	if (neighbour) {
+		neigh_ha_snapshot(now, neighbour, netdev);
+		moved = READ_ONCE(neighbour->nud_state) & NUD_VALID &&
+			memcmp(now, known, netdev->addr_len);
+		neigh_release(neighbour);
+	}
+	rcu_read_unlock();
+	return moved;
 }
 
 static enum rank rank_of(const struct net_device *netdev,

@@ -31,6 +31,8 @@ static inline bool o2ib_is_live(const struct o2ib_sighting *seen)
 struct o2ib_sighting o2ib_netdev_look(struct net *netns, int ifindex, u32 addr);
 int o2ib_netdev_named(struct net *netns, const char *name);
 int o2ib_netdev_next_holder(struct net *netns, u32 addr, int after);
+bool o2ib_netdev_neighbour_moved(struct net *netns, int ifindex, u32 addr,
+				 const u8 *known);
 u32 o2ib_netdev_best_address(struct net *netns, const char *name,
 			     bool *link_local);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mempool.h>
+#include <linux/module.h>
 #include <linux/slab.h>
 
 #include "transport/op.h"
@@ -81,6 +82,13 @@ static void count_finish(struct o2ib_ni *ni, enum o2ib_blame blame)
 		o2ib_ni_count(ni, O2IB_STAT_FAILED_NETWORK, 1);
 }
 
+bool o2ib_peer_reported(const struct o2ib_result *result)
+{
+	return result->cause == o2ib_reasons[O2IB_NO_MATCH].text ||
+	       result->cause == o2ib_reasons[O2IB_PEER_FAILED].text;
+}
+EXPORT_SYMBOL_GPL(o2ib_peer_reported);
+
 /* Makes the upcall, so no lock may be held. The pages are unmapped by now. */
 void o2ib_op_finish(struct o2ib_op *op)
 {
@@ -96,7 +104,7 @@ void o2ib_op_finish(struct o2ib_op *op)
 		struct o2ib_result request = result;
 
 		/* Any GET_DONE shows that the request itself got through. */
-		if (op->reason == O2IB_OK || result.reported)
+		if (op->reason == O2IB_OK || o2ib_peer_reported(&result))
 			request = o2ib_make_result(O2IB_OK, 0);
 		ni->upcalls->finish(ni, token, &request);
 		token = op->reply_token;

@@ -53,3 +53,8 @@ fail_over eth0 eth1
 check "the listener moves to the backup" listens_on rxe1
 fail_over eth1 eth0
 check "and back" listens_on rxe0
+both rdma link delete rxe1
+carrier a eth1 on
+on a 'eventually 10 grep -qx up /sys/class/net/eth1/bonding_slave/mii_status'
+carrier a eth0 off
+check "a backup without an RDMA device is named as the cause" on a link_is no_device

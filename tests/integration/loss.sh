@@ -36,6 +36,15 @@ first_contacts() {
 	done"
 }
 
+# On RoCE the CM calls the connection unreachable in both cases.
+arp_changes() {
+	on a "ip neighbour change $B_ADDR dev eth0 nud failed; ip neighbour flush dev eth0 nud all
+		ip neighbour add $B_ADDR dev eth0 nud incomplete; ip neighbour flush dev eth0 nud all
+		eventually 5 exceeds 'conns/*/stats/stray_events' 0; reads closed/unreachable 0"
+	on a "ip neighbour replace $B_ADDR dev eth0 lladdr 52:54:00:00:00:ff
+		eventually 5 reads closed/unreachable 1"
+}
+
 LIMIT=150
 for options in '' remote_invalidate=0; do
 	both "tc qdisc replace dev eth0 root netem; load $options"
@@ -47,3 +56,4 @@ done
 
 both 'tc qdisc delete dev eth0 root; load'
 check "no connect stalls for want of an ARP entry" first_contacts
+check "unanswered ARP closes nothing, but a new MAC address does" arp_changes

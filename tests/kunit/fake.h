@@ -36,6 +36,7 @@ struct fake {
 	bool roce;		/* with neither, it is InfiniBand */
 	bool a_lacks_carrier;
 	bool a_lacks_address;
+	bool neighbour_moved;
 	bool silent_cm;		/* the test delivers every event itself */
 	bool connect_blocks;	/* as TCP does for a silent host */
 	bool lose_established;	/* to the passive side */

@@ -35,6 +35,12 @@ int o2ib_netdev_next_holder(struct net *netns, u32 addr, int after)
 	return 0;
 }
 
+bool o2ib_netdev_neighbour_moved(struct net *netns, int ifindex, u32 addr,
+				 const u8 *known)
+{
+	return fake.neighbour_moved;
+}
+
 u32 o2ib_netdev_best_address(struct net *netns, const char *name,
 			     bool *link_local)
 {

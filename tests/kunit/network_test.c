@@ -144,6 +144,22 @@ static void only_roce_closes_with_its_address(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_LINK_DOWN])));
 }
 
+static void only_a_new_mac_address_closes(struct kunit *test)
+{
+	struct fake_id *id;
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	id = id_of(rig_conn(rig.a));
+	fake_event(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, dials(), 1);
+
+	fake.neighbour_moved = true;
+	fake_event(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_UNREACHABLE])));
+}
+
 static void a_registration_bears_retransmission(struct kunit *test)
 {
 	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
@@ -276,6 +292,7 @@ static struct kunit_case network_cases[] = {
 	KUNIT_CASE_SLOW(a_goodbye_holds_up_no_removal),
 	KUNIT_CASE_SLOW(a_goodbye_holds_up_no_unloading),
 	KUNIT_CASE_SLOW(only_roce_closes_with_its_address),
+	KUNIT_CASE_SLOW(only_a_new_mac_address_closes),
 	KUNIT_CASE_SLOW(a_registration_bears_retransmission),
 	KUNIT_CASE_SLOW(failed_connects_back_off),
 	KUNIT_CASE_SLOW(a_missed_arp_answer_costs_little),
