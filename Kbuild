@@ -22,7 +22,6 @@ o2ib-modules := $(if $(wildcard $(src)/o2iblnd/main.c),o2iblnd) o2iblnd_selftest
 ifneq ($(O2IB_LUSTRE),)
 o2iblnd_lnet-y := $(call o2ib-objects,o2iblnd/lnet)
 o2ib-modules += o2iblnd_lnet
-$(foreach object,$(o2iblnd_lnet-y),$(eval CFLAGS_$(object) := $$(O2IB_LUSTRE_CFLAGS)))
 KBUILD_EXTRA_SYMBOLS += $(O2IB_LUSTRE_SYMVERS)
 endif
 
@@ -30,6 +29,11 @@ ifneq ($(O2IB_TESTS),)
 o2iblnd_example-y := $(call o2ib-objects,examples)
 o2iblnd_kunit-y := $(call o2ib-objects,tests/kunit)
 o2ib-modules += o2iblnd_example $(if $(CONFIG_KUNIT),o2iblnd_kunit)
+o2iblnd_gpu-y := $(if $(O2IB_LUSTRE),$(call o2ib-objects,tests/gpu))
+o2ib-modules += o2iblnd_gpu
 endif
+
+$(foreach object,$(o2iblnd_lnet-y) $(o2iblnd_gpu-y),\
+	$(eval CFLAGS_$(object) := $$(O2IB_LUSTRE_CFLAGS)))
 
 obj-m := $(foreach module,$(o2ib-modules),$(if $($(module)-y),$(module).o))

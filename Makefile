@@ -49,7 +49,7 @@ BUILD ?= build/$(or $(release),unknown)-$(trees)$(VARIANT:%=-%)
 
 configure_args := --with-kernel=$(abspath $(KDIR)) \
 	$(addprefix --with-lustre=,$(abspath $(LUSTRE))) $(CONFIGURE_FLAGS)
-module_sources := $(wildcard Kbuild include o2iblnd examples tests/kunit)
+module_sources := $(wildcard Kbuild include o2iblnd examples tests/kunit tests/gpu)
 no_btf := $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
 programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile $(if $(TESTS),tests/peer/Makefile)))
 

@@ -11,6 +11,9 @@
 #else
 #include <lnet/lib-lnet.h>
 #endif
+#ifndef LNET_MD_FLAG_GPU
+#include <lnet/lnet_rdma.h>
+#endif
 
 /* The part of a page vector that starts at @offset. */
 static inline void o2ib_lnet_slice(struct iov_iter *iter,
@@ -83,13 +86,16 @@ o2ib_lnet_set_tos(struct lnet_ioctl_config_o2iblnd_tunables *tunables, int tos)
 #endif
 }
 
-static inline void o2ib_lnet_peer_down(struct lnet_ni *ni, struct lnet_nid *nid)
+static inline void o2ib_lnet_peer_down(struct lnet_ni *ni, lnet_nid_t peer,
+				       time64_t last_heard)
 {
 #ifdef HAVE_LNET_NOTIFY_LARGE_NID
-	lnet_notify(ni, nid, false, false, ktime_get_seconds());
+	struct lnet_nid nid;
+
+	lnet_nid4_to_nid(peer, &nid);
+	lnet_notify(ni, &nid, false, false, last_heard);
 #else
-	lnet_notify(ni, lnet_nid_to_nid4(nid), false, false,
-		    ktime_get_seconds());
+	lnet_notify(ni, peer, false, false, last_heard);
 #endif
 }
 
@@ -111,7 +117,10 @@ static inline bool o2ib_lnet_in_gpu(struct lnet_msg *msg)
 #ifdef LNET_MD_FLAG_GPU
 	return lnet_md_is_gpu(msg->msg_md);
 #else
-	return msg->msg_rdma_force;
+	/* msg_rdma_force is set only on sends whose interface LNet chooses. */
+	const struct lnet_libmd *md = msg->msg_md;
+
+	return md && md->md_niov && lnet_is_rdma_only_page(md->md_kiov[0].bv_page);
 #endif
 }
 

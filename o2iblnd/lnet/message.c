@@ -141,44 +141,49 @@ int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,
 	return o2ib_receive(delivery, data, msg);
 }
 
+static enum lnet_msg_hstatus local_status(const struct o2ib_result *result)
+{
+	if (result->unsent)
+		return result->error == -ENETUNREACH ?
+		       LNET_MSG_STATUS_LOCAL_NO_ROUTE :
+		       LNET_MSG_STATUS_LOCAL_DROPPED;
+	if (result->error == -ENOMEM || result->error == -EFAULT)
+		return LNET_MSG_STATUS_LOCAL_ERROR;
+	/*
+	 * It went down with its connection. Ten local failures take our interface
+	 * out of service for every peer, until pings have healed it, and LNet
+	 * hears of a dead link or device without them.
+	 */
+	return LNET_MSG_STATUS_REMOTE_DROPPED;
+}
+
 /*
- * A status says whose health LNet lowers and whether it may resend. It resends
- * after DROPPED and NO_ROUTE, so those are for messages that never left.
+ * A status says whose health LNet lowers and whether it may resend, which it
+ * does after DROPPED and NO_ROUTE. Lustre bears a message that arrives twice.
+ * A network timeout is never given: it would lose the message, and let one dead
+ * peer cost our interface its health.
  */
 static enum lnet_msg_hstatus health_status(const struct o2ib_result *result)
 {
-	bool late = result->error == -ETIMEDOUT;
-
 	/* A GET that matched nothing has crossed a healthy network. */
 	if (result->error == -ENODATA)
 		return LNET_MSG_STATUS_OK;
 
 	switch (result->blame) {
 	case O2IB_BLAME_LOCAL:
-		if (!result->unsent)
-			return LNET_MSG_STATUS_LOCAL_ERROR;
-		return result->error == -ENETUNREACH ?
-		       LNET_MSG_STATUS_LOCAL_NO_ROUTE :
-		       LNET_MSG_STATUS_LOCAL_DROPPED;
+		return local_status(result);
 	case O2IB_BLAME_REMOTE:
-		if (result->unsent)
-			return LNET_MSG_STATUS_REMOTE_DROPPED;
-		return late ? LNET_MSG_STATUS_REMOTE_TIMEOUT :
-			      LNET_MSG_STATUS_REMOTE_ERROR;
+		/* The peer has these two, and another rail would not help. */
+		if (o2ib_peer_reported(result))
+			return LNET_MSG_STATUS_REMOTE_ERROR;
+		if (result->error == -ETIMEDOUT && !result->unsent)
+			return LNET_MSG_STATUS_REMOTE_TIMEOUT;
+		return LNET_MSG_STATUS_REMOTE_DROPPED;
 	case O2IB_BLAME_NETWORK:
-		/* An absent peer must not cost our interface its health. */
-		return result->unsent && !late ?
-		       LNET_MSG_STATUS_REMOTE_DROPPED :
-		       LNET_MSG_STATUS_NETWORK_TIMEOUT;
+		return LNET_MSG_STATUS_REMOTE_DROPPED;
 	default:
 		return LNET_MSG_STATUS_OK;
 	}
-}
-
-static bool peer_is_gone(const struct o2ib_result *result)
-{
-	return result->blame == O2IB_BLAME_NETWORK ||
-	       result->error == -ECONNREFUSED;
 }
 
 static bool is_direct_reply(const struct lnet_msg *msg)
@@ -195,9 +200,6 @@ void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 
 	if (is_direct_reply(msg))
 		lnet_set_reply_msg_len(rail->lnet, msg, result->length);
-	/* A router then stops spending its buffers on that peer. */
-	if (msg->msg_txpeer && peer_is_gone(result))
-		o2ib_lnet_peer_down(rail->lnet, &msg->msg_txpeer->lpni_nid);
 	msg->msg_health_status = health_status(result);
 	lnet_finalize(msg, result->error);
 }

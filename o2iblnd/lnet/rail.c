@@ -28,6 +28,14 @@ static void link_changed(struct o2ib_ni *transport, bool up)
 	report_link(o2ib_ni_context(transport), transport);
 }
 
+/* This is how LNet learns of a dead router before it next pings it. */
+static void peer_lost(struct o2ib_ni *transport, u64 peer, time64_t last_heard)
+{
+	struct o2ib_rail *rail = o2ib_ni_context(transport);
+
+	o2ib_lnet_peer_down(rail->lnet, peer, last_heard);
+}
+
 static const struct o2ib_upcalls upcalls = {
 	.name = "lnet",
 	.deliver = o2ib_lnet_deliver,
@@ -63,21 +71,30 @@ static int set_interface(struct lnet_ni *ni, const char *name)
 	return 0;
 }
 
+static bool is_stub(const struct net_device *netdev)
+{
+	return netdev->flags & (IFF_LOOPBACK | IFF_NOARP) && !netdev->dev.parent;
+}
+
+/* A routed host also keeps its address on loopback or a dummy, so those come last. */
 static int find_interface(struct lnet_ni *ni)
 {
-	const struct in_ifaddr *address;
+	const struct in_ifaddr *address, *found = NULL;
 	struct net_device *netdev;
 	struct in_device *inet;
 
 	ASSERT_RTNL();
 	for_each_netdev(ni->ni_net_ns, netdev) {
 		inet = __in_dev_get_rtnl(netdev);
-		if (!inet)
+		if (!inet || (found && is_stub(netdev)))
 			continue;
 		in_dev_for_each_ifa_rtnl(address, inet)
-			if (address->ifa_local == ni->ni_nid.nid_addr[0])
-				return set_interface(ni, address->ifa_label);
+			if (address->ifa_local == ni->ni_nid.nid_addr[0] &&
+			    (!found || is_stub(found->ifa_dev->dev)))
+				found = address;
 	}
+	if (found)
+		return set_interface(ni, found->ifa_label);
 	pr_err("%s: no interface has that address\n",
 	       libcfs_nidstr(&ni->ni_nid));
 	return -EADDRNOTAVAIL;
@@ -152,6 +169,7 @@ static int start_rail(struct o2ib_rail *rail)
 		o2ib_ni_destroy(rail->transport);
 		return err;
 	}
+	o2ib_ni_enable_failover(rail->transport, peer_lost);
 	rail->lnet->ni_data = rail;
 	queue_delayed_work(system_long_wq, &rail->watch, WATCH_PERIOD);
 	return 0;

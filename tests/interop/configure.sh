@@ -68,6 +68,15 @@ two_interfaces() {
 		lnetctl net del --net o2ib --if eth1; prints $A lctl list_nids"
 }
 
+# --nid came after 2.15.
+nid_beside_loopback() {
+	lustre_on a "lnetctl net del --net o2ib; ip address add $A_ADDR/32 dev lo
+		if grep -q 'LUSTRE_MINOR 15' \$LUSTRE/config.h; then net_add; else
+			lnetctl net add --skip-mr-route-setup --nid $A; fi
+		prints eth0 shown 0; lnetctl ping $B; lnetctl ping $A
+		ip address delete $A_ADDR/32 dev lo"
+}
+
 check "the site's options lines load our driver and take effect" site_options_apply
 check "o2ibctl shows the interfaces as LNet's, and leaves them alone" marked_as_lnets
 check "the values shown are the adjusted ones" adjusted_values_shown
@@ -76,6 +85,7 @@ check "stock's exported configuration imports" carried_over stock ours
 check "our exported configuration imports under stock" carried_over ours stock
 check "lctl lists and closes peers and connections" listings
 check "a net takes a second interface and gives it up" two_interfaces
+check "a NID that loopback also has goes on the adapter" nid_beside_loopback
 check "an interface with no RDMA device is refused by name" lustre_on a "
 	ip link add plain type dummy; ip address add 203.0.113.9/24 dev plain; ip link set plain up
 	fails lnetctl net add --net o2ib2 --if plain; logged 'o2iblnd_lnet: cannot start o2ib2: .*plain'

@@ -3,27 +3,26 @@
 # Each cause of failure reaches LNet as the fault of the right end.
 # faults: F21
 # kernels: lustre lustre-lts
+# timeout: 400
 # needs: guests
 # shellcheck source=tests/interop/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
 NOBODY=192.0.2.9@o2ib
 
-# blamed PEER_NID COUNTER: a ping fails with that status and no local one.
+# blamed PEER_NID: a ping fails as "remote dropped", which LNet could resend.
 blamed() {
-	lustre_on a "before=\$(lnet_stat $2)
+	lustre_on a "before=\$(lnet_stat remote_dropped_count)
 		fails lnetctl ping --timeout 10 $1
-		eventually 15 stat_exceeds $2 \$before
-		for kind in dropped error aborted no_route timeout; do
-			prints 0 lnet_stat local_\${kind}_count
-		done"
+		eventually 15 stat_exceeds remote_dropped_count \$before
+		prints 0 own_failures"
 }
 
 silent_peer() {
 	lustre_on b "lnet_up stock"
 	lustre_on a "eventually 10 lnetctl ping $B"
 	pause b
-	blamed "$B" network_timeout_count
+	blamed "$B"
 	resume b
 }
 
@@ -34,6 +33,29 @@ local_limit() {
 		stat_exceeds local_dropped_count 0; prints 0 lnet_stat remote_dropped_count"
 }
 
+# How often LNet has been told that the peer is down, since it was last asked.
+notices() { lustre_on a "lctl debug_kernel | grep -c 'notifying $B: down' || true"; }
+
+# No message is there to fail: the keepalives find the silence.
+idle_peer_dies() {
+	lustre_on a "lnet_down; lnet_up ours 'options ko2iblnd timeout=5 keepalive=1 conns_per_peer=2'
+		eventually 10 lnetctl ping $B; eventually 10 reads objects/conns 2
+		lctl set_param debug=net; lctl clear"
+	pause b
+	on a 'eventually 45 reads objects/peers 0'
+	resume b
+	(($(notices) == 1))
+}
+
+# The peer has room for one connection of our four.
+spare_attempts_fail() {
+	lustre_each "lnet_down; lnet_up ours 'options ko2iblnd conns_per_peer=4'
+		lctl set_param debug=net; lctl clear" \
+		"lnet_down; lnet_up ours 'options ko2iblnd max_peer_conns=1'"
+	lustre_on a "lnetctl ping $B; eventually 10 exceeds closed/refused_resources 2"
+	(($(notices) == 0))
+}
+
 link_state() {
 	carrier a eth0 off
 	lustre_on a 'eventually 5 prints down shown status'
@@ -42,9 +64,11 @@ link_state() {
 }
 
 lustre_on a "lnet_up ours 'options ko2iblnd timeout=5'"
-check "a peer with no listener is the peer's fault" blamed "$B" remote_dropped_count
-check "an address where nobody answers is the peer's fault" blamed $NOBODY remote_dropped_count
-check "neither costs our interface its health" lustre_on a "shows 'health value=1000'"
-check "a silent peer is the network's fault" silent_peer
+check "a peer with no listener is the peer's fault" blamed "$B"
+check "an address where nobody answers is the peer's fault" blamed $NOBODY
+check "so is its silence" silent_peer
+check "none costs our interface its health" lustre_on a "shows 'health value=1000'"
 check "LNet follows the link down and up" link_state
 check "a local limit is our fault" local_limit
+check "LNet is told once when a peer's last connection fails" idle_peer_dies
+check "and not when attempts fail while one works" spare_attempts_fail

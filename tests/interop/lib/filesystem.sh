@@ -6,9 +6,10 @@ FS=/mnt/client
 
 has_memory_server() { [ -f "$LUSTRE/lustre/osd-wbcfs/osd_wbcfs.ko" ]; }
 
-# fs_load ours|stock: mounting is what starts LNet, as at most sites.
+# fs_load ours|stock [LINE...]: on $NETWORKS, or the first rail. Mounting is what
+# starts LNet, as at most sites.
 fs_load() {
-	use_driver "$1" "options lnet networks=o2ib0($IF)"
+	use_driver "$@" "options lnet networks=${NETWORKS:-o2ib0($IF)}"
 	[ -e "$SITE_MODULES/lustre.ko" ] || site_add_modules "$LUSTRE"/lustre/*/*.ko
 	site_modprobe lustre
 	[ "$(loaded_driver)" = "$1" ]

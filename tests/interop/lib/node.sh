@@ -23,7 +23,7 @@ site_add_modules() {
 site_install() {
 	[ ! -e "$SITE/ready" ] || return 0
 	mkdir -p "$SITE_MODULES" "$SITE/bin" "$SITE/lib" "$SITE/modprobe.d"
-	modprobe -qa sunrpc rdma_cm
+	modprobe -qa sunrpc crc-t10dif rdma_cm
 	# Every program searches here first, and a miss on 9p is slow.
 	cp -a "$LUSTRE"/{lnet/utils/lnetconfig,lustre/utils}/.libs/*.so* "$SITE/lib/"
 	ln -sf "$LUSTRE"/lnet/utils/.libs/{lnetctl,lst} \
@@ -99,6 +99,12 @@ field() { awk -v key="$1:" '!found && sub("^[ -]*" key " *", "") { print; found 
 shown() { lnetctl net show --net o2ib -v 4 | field "$1"; }
 
 lnet_stat() { lnetctl stats show | field "$1"; }
+
+# How many messages have cost one of this node's interfaces health.
+own_failures() {
+	lnetctl stats show | awk '/ (local_.*|network_timeout)_count:/ { sum += $2; n++ }
+		END { if (n) print sum; exit !n }'
+}
 
 # same ACTUAL EXPECTED
 same() {

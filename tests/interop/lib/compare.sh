@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Puts the same faults to ko2iblnd and to our driver, each on every node in its
+# turn, under direct I/O from a client on a to a server on b.
+#
+# A test defines "configure DRIVER", which starts LNet and the server, and sets
+# $SERVER. Each fault is a command that returns when the fault is over, or at
+# once if it lasts. It may set $undo to a command for after the measurement.
+# $FAULTS, a pattern, picks some of them.
+
+# shellcheck source=tests/interop/lib/test.sh
+. "$(dirname "${BASH_SOURCE[0]}")/test.sh"
+
+LIMIT=240
+WITH_LUSTRE+=" . $TOP/tests/interop/lib/filesystem.sh; . $TOP/tests/interop/lib/load.sh;"
+# Seconds after a fault's end, beyond which a stall counts as endless.
+PATIENCE=150
+ENDLESS=999999999
+declare -A measured=()
+running=''
+
+client_time() { on a now_ms; }
+
+start() {
+	running=$1
+	configure "$1"
+	lustre_on a "client_start $SERVER"
+	LIMIT=$TIMEOUT spawn load a "$WITH_LUSTRE" load_run
+	lustre_on a 'eventually 60 recovered 0 2>/dev/null'
+}
+
+# A file system that has lost its network cannot be unmounted.
+reset_all() {
+	local node pid pids=()
+	for node in $(guest_nodes); do
+		reset "$node" &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do wait "$pid"; done
+	running=''
+}
+
+# recovers TIME
+recovers() {
+	local end=$((SECONDS + PATIENCE)) node
+	until lustre_on a "eventually 5 recovered $1 2>/dev/null"; do
+		((SECONDS < end)) || return 1
+		for node in a b; do
+			[ -n "${second_rail-}" ] || lustre_on $node '! cut_off_for_good' || return 1
+		done
+	done
+}
+
+# measure DRIVER TITLE FAULT
+measure() {
+	local calm begin end figures stall undo=: endless=''
+	[ "$running" = "$1" ] || start "$1"
+	calm=$(client_time)
+	sleep 4
+	begin=$(client_time)
+	eval "$3"
+	end=$(client_time)
+
+	recovers "$end" || endless=$ENDLESS
+	[ -n "$endless" ] || lustre_on a "eventually 8 at_full_speed $calm $begin $end || true"
+	figures=$(lustre_on a "figures $calm $begin $end")
+	read -r stall figures <<<"$figures"
+	measured[$1 $2]="${endless:-$stall} $figures"
+	echo "$1, $2: ${measured[$1 $2]}" | tee -a "$T/figures"
+
+	if [ -n "$endless" ]; then reset_all; else eval "$undo"; fi
+}
+
+seconds() {
+	case $1 in
+	"$ENDLESS" | -1) echo never ;;
+	*) echo "$(($1 / 1000)).$(($1 % 1000 / 100))" ;;
+	esac
+}
+
+# verdict TITLE: a line of TAP.
+verdict() {
+	local stall errors wrong own peers full result=ok
+	local stock_stall stock_errors stock_wrong stock_own stock_peers stock_full
+	read -r stall errors wrong own peers full <<<"${measured[ours $1]}"
+	read -r stock_stall stock_errors stock_wrong stock_own stock_peers stock_full \
+		<<<"${measured[stock $1]}"
+	((stall <= 2 * stock_stall + 2000 && !wrong && (!errors || stock_errors))) ||
+		result='not ok'
+	printf '%s %-28s ours | stock: stall %5s | %5s s, errors %d | %d, ' "$result" "$1" \
+		"$(seconds "$stall")" "$(seconds "$stock_stall")" \
+		$((errors + wrong)) $((stock_errors + stock_wrong))
+	printf "own health %4d | %4d, peers' %4d | %4d, full speed after %5s | %5s s\n" \
+		"$own" "$stock_own" "$peers" "$stock_peers" \
+		"$(seconds "$full")" "$(seconds "$stock_full")"
+}
+
+# compare TITLE=FAULT...
+compare() {
+	local driver row node rows=()
+	lustre_on b has_memory_server || skip "this Lustre has no in-memory server"
+	for row; do
+		[[ ! ${row%%=*} =~ ${FAULTS:-.} ]] || rows+=("$row")
+	done
+	((${#rows[@]})) || skip "FAULTS picks none of these"
+	at_exit '[ -z "$running" ] || reset_all'
+
+	for driver in stock ours; do
+		for row in "${rows[@]}"; do
+			measure $driver "${row%%=*}" "${row#*=}"
+		done
+		[ -z "$running" ] || reset_all
+		# What the kernels say under ko2iblnd is kept, and fails nothing.
+		[ $driver = ours ] || for node in $(guest_nodes); do
+			cp "$LAB/$node/console.log" "$T/$node.stock-log"
+			: >"$LAB/$node/console.log"
+		done
+	done
+	for row in "${rows[@]}"; do
+		tap verdict "${row%%=*}"
+	done
+}

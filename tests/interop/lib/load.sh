@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Inside the client's guest, after filesystem.sh: checked direct I/O, and what a
+# fault does to it. Times are in milliseconds by this guest's clock.
+
+STREAMS=6
+# "TIME STREAM ok|error|wrong" for each I/O, and "TIME OWN PEERS" for health.
+IO_LOG=/tmp/io.log
+HEALTH_LOG=/tmp/health.log
+
+# Two patterns in turn, so that a write that was lost shows.
+stream() {
+	local file=$FS/stream$1 back=/tmp/back$1 round source verdict
+	for ((round = 0; ; round++)); do
+		[ ! -e /tmp/stop ] || return 0
+		source=/tmp/pattern$((round % 2)) verdict=ok
+		dd if=$source of="$file" bs=1M oflag=direct conv=notrunc status=none || verdict=error
+		echo "$(now_ms) $1 $verdict" >>$IO_LOG
+		[ $verdict = ok ] || { sleep 1 && continue; }
+
+		dd if="$file" of="$back" bs=1M iflag=direct status=none || verdict=error
+		[ $verdict = error ] || cmp -s $source "$back" || verdict=wrong
+		echo "$(now_ms) $1 $verdict" >>$IO_LOG
+	done
+}
+
+# lowest_health net|peer
+lowest_health() {
+	lnetctl "$1" show -v 4 | awk '
+		/nid:/ { loopback = /@lo/ }
+		/health value:/ && !loopback && (low == "" || $3 < low) { low = $3 }
+		END { print low == "" ? 1000 : low }'
+}
+
+watch_health() {
+	until [ -e /tmp/stop ]; do
+		echo "$(now_ms) $(lowest_health net) $(lowest_health peer)" >>$HEALTH_LOG
+		sleep 1
+	done
+}
+
+load_run() {
+	local n
+	rm -f /tmp/stop
+	: >$IO_LOG
+	for n in 0 1; do head -c 1M /dev/urandom >/tmp/pattern$n; done
+	for ((n = 0; n < STREAMS; n++)); do stream $n & done
+	watch_health
+	wait
+}
+
+load_stop() { touch /tmp/stop; }
+
+# recovered TIME: every stream has since finished I/O that it also began since.
+recovered() {
+	awk -v since="$1" -v streams=$STREAMS '
+		$1 > since && $3 == "ok" && ++done[$2] == 2 { streams-- }
+		END { exit streams > 0 }' $IO_LOG
+}
+
+# figures CALM START END: "STALL ERRORS WRONG OWN_HEALTH PEER_HEALTH FULL_SPEED"
+# for a fault from START to END, after undisturbed I/O since CALM. Full speed is
+# the first 3 s with three quarters of the rate before; -1 if there were none.
+figures() {
+	awk -v calm="$1" -v start="$2" -v end="$3" -v now="$(now_ms)" -v io=$IO_LOG '
+		function gap(stream, time) {
+			if (time - last[stream] > stall) stall = time - last[stream]
+		}
+		BEGIN { own = peers = 1000; full = -1 }
+		FILENAME != io {
+			if ($1 > start && $2 < own) own = $2
+			if ($1 > start && $3 < peers) peers = $3
+			next
+		}
+		$1 > start { gap($2, $1); count[$3]++ }
+		{ last[$2] = $1 }
+		$3 == "ok" && $1 > calm && $1 <= start { before++ }
+		$3 == "ok" && $1 > end { after[n++] = $1 }
+		END {
+			for (stream in last) gap(stream, now)
+			need = int(0.75 * before * 3000 / (start - calm))
+			for (i = 0; full < 0 && i + need < n; i++)
+				if (after[i + need] - after[i] <= 3000) full = after[i] - end
+			print stall + 0, count["error"] + 0, count["wrong"] + 0, own, peers, full
+		}' $HEALTH_LOG $IO_LOG
+}
+
+at_full_speed() { [[ $(figures "$@") != *" -1" ]]; }
+
+# Soft-RoCE has lost the queue pair that connecting needs, and every connection.
+cut_off_for_good() {
+	local pairs
+	pairs=$(rdma resource show qp link rxe0/1)
+	[[ $pairs == *"type GSI state ERR"* && $pairs != *"type RC state RTS"* ]]
+}
