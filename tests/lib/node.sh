@@ -55,6 +55,10 @@ fails() {
 	fi
 }
 
+# expect_wrong_bytes WHERE: the self-test is about to log "wrong bytes: WHERE"
+# once on this node. The test fails if it does not, as it does for any other.
+expect_wrong_bytes() { echo "o2iblnd test expects wrong bytes: $1" >/dev/kmsg; }
+
 SYS=/sys/kernel/o2iblnd
 
 # reads FILE VALUE: a file under $SYS. FILE may be a pattern: then all do.

@@ -59,6 +59,7 @@ live_key() {
 	peer c state wait=100
 	expect state=open
 	peer c drop
+	expect_wrong_bytes 'from byte 0 of 9000'
 	wrong_checks_are '> 0'
 }
 

@@ -165,8 +165,10 @@ keepalives() {
 wrong_bytes_are_seen() {
 	local status=0
 	connect corrupt
+	expect_wrong_bytes 'from byte 4500 of 9000'
 	try c put size=9000 && give_up "the self-test took a wrong byte"
 	[[ $answer == *"found wrong bytes" ]] || give_up "$answer"
+	expect_wrong_bytes 'from byte 4500 of 9000'
 	o2ibctl bench get $PEER@o2ib --size 9000 --count 1 --verify >/dev/null || status=$?
 	holds "$status == 6"
 }
