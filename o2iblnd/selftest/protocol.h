@@ -12,7 +12,8 @@
  *
  * OPEN		Sets a session up, in place of any earlier one of that source
  *		and run. "slot" is the number of buffers, and hdr_data is a
- *		struct selftest_open. The outcome is read with STATUS.
+ *		struct selftest_open. The outcome is read with STATUS. The
+ *		earlier session is audited, and its "wrong" is carried over.
  * STATUS	A GET of the session's struct selftest_status, from slot 0.
  * DATA		A PUT (with ACK) to, or a GET from, one buffer; truncated to
  *		fit. With SELFTEST_VERIFY the bytes are selftest_word()'s: a

@@ -105,6 +105,7 @@ static unsigned int control_timeout(const struct run *run)
 	return run->plan.miss ? 0 : run->plan.timeout_ms;
 }
 
+/* Also takes in the target's findings, since each status may be the last. */
 static struct o2ib_result fetch_status(struct run *run,
 				       struct selftest_status *status)
 {
@@ -118,6 +119,11 @@ static struct o2ib_result fetch_status(struct run *run,
 	if (result.length != sizeof(*status) ||
 	    status->magic != cpu_to_le32(SELFTEST_MAGIC))
 		return target_failure(-EPROTO, "the peer's self-test speaks another protocol");
+	if (status->wrong) {
+		spin_lock(&run->lock);
+		run->remote_wrong = le64_to_cpu(status->wrong);
+		spin_unlock(&run->lock);
+	}
 	if (status->verdict == cpu_to_le32(SELFTEST_NO_MEMORY))
 		return target_failure(-ENOMEM, "the peer's self-test has no room for this run (target_memory_mb)");
 	if (status->verdict)
@@ -165,11 +171,6 @@ static struct o2ib_result collect_findings(struct run *run, const u64 *taken)
 
 	if (result.error)
 		return result;
-	if (status.wrong) {
-		spin_lock(&run->lock);
-		run->remote_wrong = le64_to_cpu(status.wrong);
-		spin_unlock(&run->lock);
-	}
 	if (taken && le64_to_cpu(status.messages) != *taken)
 		return target_failure(-EPROTO, "the peer took a different number of messages than it acknowledged");
 	return result;

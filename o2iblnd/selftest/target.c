@@ -202,7 +202,8 @@ static struct session *new_session(u64 nid, u32 run, u8 attempt)
 	return session;
 }
 
-static void open_session(const struct o2ib_event *event, u32 run, u8 attempt)
+static void open_session(const struct o2ib_event *event, u32 run, u8 attempt,
+			 __le64 wrong)
 {
 	struct session *session = new_session(event->nid, run, attempt);
 	enum selftest_verdict verdict;
@@ -218,6 +219,7 @@ static void open_session(const struct o2ib_event *event, u32 run, u8 attempt)
 	shape.offset = le16_to_cpu(open.offset);
 	shape.layout = open.layout;
 	session->flags = open.flags;
+	status_of(session)->wrong = wrong;
 
 	verdict = post_data(session, &shape, event->match_bits & 0xffff);
 	status_of(session)->verdict = cpu_to_le32(verdict);
@@ -256,6 +258,19 @@ static void audit(struct session *session)
 	}
 }
 
+/* An attempt that failed has not asked for its findings, so the next inherits them. */
+static __le64 supersede(struct session *session)
+{
+	__le64 wrong;
+
+	audit(session);
+	spin_lock(&session->lock);
+	wrong = status_of(session)->wrong;
+	spin_unlock(&session->lock);
+	retire(session);
+	return wrong;
+}
+
 static struct session *find_session(u64 nid, u32 run)
 {
 	struct session *session;
@@ -274,9 +289,7 @@ static void obey(const struct o2ib_event *event)
 	struct session *session = find_session(event->nid, run);
 
 	if (kind == SELFTEST_OPEN) {
-		if (session)
-			retire(session);
-		open_session(event, run, attempt);
+		open_session(event, run, attempt, session ? supersede(session) : 0);
 	} else if (session && session->attempt == attempt) {
 		if (kind == SELFTEST_AUDIT)
 			audit(session);

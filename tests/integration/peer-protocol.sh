@@ -9,4 +9,5 @@
 . "$(dirname "$0")/../peer/host.sh"
 
 cases peer_credits=128 pings dialects small_transfers many_fragments fragment_limits \
-	depth_limits one_way_credits saturation wrong_bytes_are_seen checksums keepalives
+	depth_limits one_way_credits saturation wrong_bytes_are_seen \
+	wrong_bytes_outlive_their_session checksums keepalives

@@ -172,3 +172,21 @@ wrong_bytes_are_seen() {
 	o2ibctl bench get $PEER@o2ib --size 9000 --count 1 --verify >/dev/null || status=$?
 	holds "$status == 6"
 }
+
+# A source that goes on after a failure opens its run again, without an audit.
+wrong_bytes_outlive_their_session() {
+	local put=(a=IMMEDIATE operation=1 portal=60 handle=-1 handle2=-1)
+	local data open=$((1 << 56)) verify=$((1 << 56))
+	connect
+	peer c open size=100
+	data=${got[match]}
+	expect_wrong_bytes 'from byte 0 of 100'
+	# Zeros, in place of the pattern.
+	peer c send "${put[@]}" match="$data" hdr_data=1 payload=100 length=220 wire=220
+	peer c audit
+	expect messages=1 wrong=1
+	peer c send "${put[@]}" match=$((open | data & (open - 1) | 1)) hdr_data=$((verify | 100))
+	peer c audit
+	expect messages=0 wrong=1
+	peer c close
+}
