@@ -10,7 +10,8 @@ make dist        a tarball that needs no autoconf, in build/packages
 make deb, rpm    o2iblnd-dkms and o2iblnd-utils, in build/packages
 make demo        boot two guests and move verified data between them
 make check       lint, unit tests and integration tests (one test: tests/run NAME)
-make faults      the slower tests of faults, races and misbehaving peers
+make faults      the slower tests of faults, races and misbehaving peers; make check
+                 runs a quarter of them, picked by the commit or by SHARE=1..4|none
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
 make matrix      other kernels, arm64, clang and a second RDMA stack

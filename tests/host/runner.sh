@@ -77,3 +77,68 @@ check "and none before it" judges 1 "$blamed" "$wrong" "$expected"
 check "and none elsewhere" judges 1 "${blamed}0" "$expected" "${wrong}0"
 check "an expected one must come" judges 1 "not ok 2 - .*never logged: $where" "$expected"
 CLEAR=1 check "a log that was cleared fails the test" judges 1 'not ok 2 - .*log is lost' quiet
+
+unset SUITE SHARE
+
+# listed [VARIABLE=VALUE...]: the scripts that the real runner would run.
+listed() { env "$@" "$TOP/tests/run" -l | cut -d' ' -f3- | sort -u; }
+
+shares_divide_the_faults() {
+	local share
+	listed SHARE=none >"$T/check"
+	listed SUITE=faults >"$T/faults"
+	for ((share = 1; share <= SHARES; share++)); do
+		listed SHARE=$share >"$T/both"
+		comm -12 "$T/check" "$T/both" | diff "$T/check" -
+		comm -13 "$T/check" "$T/both" | tee "$T/share$share" | grep .
+	done
+	sort "$T"/share* | diff "$T/faults" -
+	find "$TOP"/tests/{host,integration} -name '*.sh' | sort | diff - <(sort "$T"/{check,faults})
+}
+
+# evenly PATTERN: the shares differ by at most one in their scripts that match.
+evenly() {
+	local share counts
+	mapfile -t counts < <(for share in "$T"/share*; do
+		xargs -d '\n' grep -l "$1" <"$share" | wc -l
+	done | sort -n)
+	((counts[0] > 0 && counts[-1] - counts[0] <= 1))
+}
+
+check "each test is in make check or in just one share" shares_divide_the_faults
+check "the shares are of one size" evenly '^# suite: faults'
+check "and alike in their use of the debug kernel" evenly '^# kernels:.*debug'
+
+rm "$copy"/tests/{host,integration}/*
+for name in quick slow1 slow2 slow3 slow4; do
+	cat >"$copy/tests/host/$name.sh" <<-EOF
+	# suite: $([ $name = quick ] && echo check || echo faults)
+	echo ok ran >>"\$RESULTS"
+	EOF
+done
+
+# runs_share NUMBER: it says so, and does.
+runs_share() {
+	says 0 "# with SHARE=$1 of 4 from make faults: slow$1"
+	[ "$(grep ^ok "$T/output" | xargs)" = "ok 1 - quick: ran ok 2 - slow$1: ran" ]
+}
+
+# Only the end of the short hash counts, as 16 is a multiple of 4.
+commits_pick() {
+	local digit
+	mkdir "$copy/.git"
+	for digit in 0 5 a f; do
+		COMMIT=abcdef${digit}123 runs_share $((0x$digit % 4 + 1))
+	done
+}
+
+mkdir "$copy/bin"
+printf '#!/bin/sh\necho "${COMMIT:?}"\n' >"$copy/bin/git"
+chmod +x "$copy/bin/git"
+PATH=$copy/bin:$PATH
+echo 0.0.0 >"$copy/VERSION"
+COMMIT=0000000 check "in a tarball the version picks the share" runs_share 3
+check "in a clone the commit does" commits_pick
+check "unless git fails" runs_share 3
+SHARE=2 COMMIT=0000000 check "SHARE overrides it" runs_share 2
+SHARE=5 check "and must be one of them" says 1 'run: SHARE must be 1 to 4, or none'

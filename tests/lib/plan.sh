@@ -9,12 +9,37 @@ header() {
 	echo "${value:-$3}"
 }
 
-# Those of $SUITE: "check", or "faults" for the slower ones.
-all_tests() {
+# suite_tests check|faults
+suite_tests() {
 	local file
 	find "$TOP"/tests/{host,integration} -name '*.sh' | sort | while read -r file; do
-		[ "$(header "$file" suite check)" != "${SUITE:-check}" ] || echo "$file"
+		[ "$(header "$file" suite check)" != "$1" ] || echo "$file"
 	done
+}
+
+# "make check" also runs one of so many shares of the suite "faults".
+SHARES=4
+
+# The commit picks it or, in a tarball, the version. A tarball may lie inside
+# some other repository.
+default_share() {
+	local hash
+	if [ -e "$TOP/.git" ] && hash=$(git -C "$TOP" rev-parse -q --verify HEAD 2>/dev/null); then
+		echo $((0x${hash:0:7} % SHARES + 1))
+	else
+		echo $(($(cksum <"$TOP/VERSION" | cut -d' ' -f1) % SHARES + 1))
+	fi
+}
+
+# share_tests NUMBER: dealt to and fro, the dearest first. Those are the tests on
+# the debug kernel, and then those that are allowed the most time.
+share_tests() {
+	local file
+	suite_tests faults | while read -r file; do
+		echo "$(header "$file" kernels - | grep -c debug) $(header "$file" timeout 240) $file"
+	done | LC_ALL=C sort -k1,1nr -k2,2nr -k3 | cut -d' ' -f3- |
+		awk -v n="$SHARES" -v share="$1" '{ turn = (NR - 1) % (2 * n) }
+			turn == share - 1 || turn == 2 * n - share'
 }
 
 # find_tests NAME...: a path, a test's name, or what comes before a "-" in it.
