@@ -10,9 +10,22 @@
 
 # It goes without a word, as after a crash.
 reload_silently() {
+	old_conn=$(on a "o2ibctl stats reset >/dev/null; cat \$SYS/conns/*/id")
 	on a drop_arriving match u32 0 0
 	on b 'within 5 unload; load'
 	on a "reads 'conns/*/state' established; drop_nothing"
+}
+
+# closed_once REASON[|REASON]: since the restart, a has closed just one connection.
+closed_once() {
+	on a "eventually 5 exceeds 'closed/*' 0; cd \$SYS/closed; grep -vx 0 *" | tee "$T/closed"
+	[[ $(<"$T/closed") =~ ^($1):1$ ]]
+}
+
+# only_conn ROLE: a has just one, which is none of those from before the restart.
+only_conn() {
+	on a "eventually 5 reads objects/conns 1; reads 'conns/*/role' $1
+		reads 'conns/*/state' established; exceeds 'conns/*/id' $old_conn"
 }
 
 on a load timeout=5
@@ -20,16 +33,21 @@ on b load
 flows
 reload_silently
 check "the restarted peer dials first" on b o2ibctl ping "$A"
-check "its new stamp retires the old connection" \
-	on a "eventually 5 exceeds 'closed/*' 0; eventually 5 reads objects/conns 1"
+check "its new stamp retires the old connection" closed_once peer_restarted
+check "and the new one stays" only_conn passive
 check "traffic flows" flows
 
 reload_silently
-check "the survivor sends first, and traffic returns" flows
+check "the survivor sends first, and meets silence" ping_fails a 30 network .
+# Our deadline races with the device, which gives up in one of two ways.
+check "which ends the old connection" closed_once 'send_timeout|unreachable|broken'
+check "traffic returns" flows
+check "on a connection that the survivor dialled" only_conn active
 
 traffic_start a put
 reset b
 on b load
 check "a peer that was reset under load is reached again" flows
-check "no wrong byte was seen" traffic_stop a
+LIMIT=90 check "the load itself resumes" on a moving 60
+check "it saw the failure, and no wrong byte" traffic_stop a '.failed > 0 and .sessions > 1'
 check "nothing is left" settled

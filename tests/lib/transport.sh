@@ -46,12 +46,13 @@ traffic_start() {
 	on "$1" moving
 }
 
-# traffic_stop NODE: it moved data, and no wrong byte.
+# traffic_stop NODE [FILTER]: it moved data, and no wrong byte. FILTER is also
+# true of its result.
 traffic_stop() {
 	signal "traffic-$1" INT
 	await "traffic-$1" || (($? == 130))
-	sed -n '/^{/,$p' "$T/traffic-$1" |
-		grep -v '^o2ibctl:' | jq -e '.runs[0] | .messages > 0 and .wrong == 0' >/dev/null
+	sed -n '/^{/,$p' "$T/traffic-$1" | grep -v '^o2ibctl:' |
+		jq -e ".runs[0] | .messages > 0 and .wrong == 0 and (${2:-true})" >/dev/null
 }
 
 # settled: once they disconnect, every message has ended and nothing is left.
