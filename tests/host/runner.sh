@@ -78,6 +78,14 @@ check "and none elsewhere" judges 1 "${blamed}0" "$expected" "${wrong}0"
 check "an expected one must come" judges 1 "not ok 2 - .*never logged: $where" "$expected"
 CLEAR=1 check "a log that was cleared fails the test" judges 1 'not ok 2 - .*log is lost' quiet
 
+# refutes COMMAND...: "fails" does not accept it.
+refutes() { if fails "$@"; then return 1; fi; }
+
+check "fails accepts a grep that finds nothing" fails grep absent /dev/null
+check "but not one that finds no file" refutes grep absent "$T/absent"
+check "nor a command that is not there" refutes "$T/absent"
+check "nor one that succeeds" refutes true
+
 unset SUITE SHARE
 
 # listed [VARIABLE=VALUE...]: the scripts that the real runner would run.

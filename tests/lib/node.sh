@@ -47,12 +47,17 @@ eventually() {
 	done
 }
 
-# fails COMMAND...: unlike "!", this counts under "set -e".
+# fails COMMAND...: unlike "!", this counts under "set -e". A command that could
+# not run, or a grep that could not read, has shown nothing.
 fails() {
-	if "$@"; then
-		echo "should have failed: $*" >&2
-		return 1
-	fi
+	local status=0
+	"$@" || status=$?
+	case $status:$1 in
+	0:*) echo "should have failed: $*" >&2 ;;
+	126:* | 127:* | 2:grep) echo "could not be tried: $*" >&2 ;;
+	*) return 0 ;;
+	esac
+	return 1
 }
 
 # expect_wrong_bytes WHERE: the self-test is about to log "wrong bytes: WHERE"
