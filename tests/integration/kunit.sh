@@ -7,9 +7,11 @@
 # shellcheck source=tests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
 
+# A suite that cannot start has no cases, and only its own line says so.
 cases() {
 	on a 'grep -H "^ *\(not \)\?ok " /sys/kernel/debug/kunit/*/results' |
-		sed -nE 's|^.*/([^/]+)/results: {4}(ok\|not ok) [0-9]+ (- )?|\2 \1: |p'
+		sed -nE -e 's|^.*/([^/]+)/results: {4}(ok\|not ok) [0-9]+ (- )?|\2 \1: |p' \
+			-e 's|^.*/([^/]+)/results:not ok .*|not ok \1: the whole suite|p'
 }
 
 LIMIT=500 on a 'insmod "$MODULES/o2iblnd_kunit.ko"'
