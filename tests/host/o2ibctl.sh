@@ -101,14 +101,17 @@ bad_usage() {
 }
 
 manual() {
-	local page word flag
+	local page word flag flags
 	page=$(MANWIDTH=200 LC_ALL=C man --warnings -l "$T/root/usr/share/man/man8/o2ibctl.8" 2>"$T/warnings")
 	holds "$T/warnings" ''
 	for word in $(offered ''); do
 		has "$page" "$word"
-		for flag in $(o2ibctl "$word" --help | grep -oE -- '--[a-z-]+'); do
-			has "$page" "$flag"
-		done
+		o2ibctl "$word" --help
+	done >"$T/help"
+	flags=$(grep -oE -- '--[a-z-]+' "$T/help")
+	for flag in $flags; do
+		# Whole, or --peer-credits-hiw would stand in for --peer-credits.
+		[[ $page =~ ${flag}[^a-z-] ]] || { echo "$flag is missing" && return 1; }
 	done
 }
 

@@ -23,15 +23,24 @@ reader() {
 	((rounds > 1))
 }
 
+# Writes fail while the module is away, but some must get through.
 writer() {
+	local rounds=0 written
 	while [ ! -e /tmp/stop ]; do
-		{
-			echo 1 >"$S/reset_stats"
-			echo 8 >"$S/nets/o2ib:$IF/tos"
-			echo "o2ib1($IF)" >"$S/add_net"
-			echo o2ib1 >"$S/del_net"
-		} 2>/dev/null || sleep 0.2
+		if {
+			written=0
+			echo 1 >"$S/reset_stats" && ((++written))
+			echo 8 >"$S/nets/o2ib:$IF/tos" && ((++written))
+			echo "o2ib1($IF)" >"$S/add_net" && ((++written))
+			echo o2ib1 >"$S/del_net" && ((++written == 4))
+		} 2>/dev/null; then
+			rounds=$((rounds + 1))
+		else
+			sleep 0.2
+		fi
 	done
+	echo "$rounds rounds"
+	((rounds > 0))
 }
 
 # A file that is open when its object goes reads as an error, not as old memory.
@@ -80,4 +89,4 @@ LIMIT=150 check "connections come and go under readers" at a reconnect
 LIMIT=200 check "the module comes and goes, even during a delay rule" at a reload
 on a touch /tmp/stop
 check "o2ibctl never showed half a connection" await reader
-await writer
+check "the writer's changes were taken meanwhile" await writer

@@ -5,7 +5,12 @@
 # shellcheck source=tests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
 
-example() { on "$1" "insmod \$MODULES/o2iblnd_example.ko ${2-}"; }
+# The first line keeps last_word from reading what an earlier load logged.
+example() {
+	on "$1" "echo 'o2iblnd_example: is loaded next' >/dev/kmsg
+		insmod \$MODULES/o2iblnd_example.ko ${2-}"
+}
+
 last_word() { on "$1" "dmesg | grep o2iblnd_example: | tail -n 1 | grep -F '$2'"; }
 
 both load

@@ -154,7 +154,7 @@ flush_when_full() {
 		peer c get size=65536 window=32 abandon=31
 		holds "${got[unfinished]} > 16"
 		case $how in
-		disconnect) echo $PEER@o2ib >$SYS/disconnect && named operator ;;
+		disconnect) echo $PEER@o2ib >$SYS/disconnect; named operator ;;
 		drop) peer c drop && named disconnected ;;
 		break) peer c break && PATIENCE=30 named send_timeout ;;
 		esac
