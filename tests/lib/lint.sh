@@ -8,6 +8,9 @@ cd "$TOP" || exit
 
 # sources FIND_TEST...: separated by NULs.
 sources() {
-	find .ci autoconf debian dkms.conf examples include o2iblnd scripts tests utils -type f \
+	local ci=()
+	# A tarball has none.
+	[ ! -d .ci ] || ci=(.ci)
+	find "${ci[@]}" autoconf debian dkms.conf examples include o2iblnd scripts tests utils -type f \
 		\( "$@" \) -print0
 }
