@@ -206,7 +206,7 @@ void o2ib_conns_say_goodbye(struct o2ib_ni *ni)
 /*
  * A disconnect request is not repeated once its id is destroyed, so in a dead
  * link it would be lost, and the peer would go on using its half. On Soft-RoCE
- * it would also break the CM's own queue pair, and with it every later connect.
+ * it can also break the CM's own queue pair, and with it every later connect.
  * So the id is kept until the link is back, or the listener leaves that device.
  */
 static bool postpone_goodbye(struct o2ib_conn *conn)

@@ -18,6 +18,8 @@ KERNEL_COMPLAINT+='|unregister_netdevice: waiting'
 KERNEL_ARGUMENTS='console=ttyS0 loglevel=5 oops=panic log_buf_len=4M printk.devkmsg=on'
 # These spare an emulated guest work, and a busy host's guest false alarms.
 KERNEL_ARGUMENTS+=' mitigations=off cryptomgr.notests pci=noacpi no_timer_check tsc=reliable'
+# QEMU translates a program anew for each address that it runs at.
+KERNEL_ARGUMENTS+=' norandmaps'
 
 # pack_initramfs INIT ROOT RELEASE [MODULE...]: from initramfs.d, with the modules
 # that reach the host's files, numbered in the order of loading.

@@ -31,8 +31,10 @@ traffic_start b get
 check "the device is removed under load within 5 s" remove a
 restore a
 check "the load resumes" both moving
-check "with no wrong byte at a" traffic_stop a
-check "nor at b" traffic_stop b
+# Both loads move bytes from a to b, so b's is seen only once a's has stopped.
+check "with no wrong byte at a" traffic_stop a '.sessions > 1'
+check "b's load has resumed too" on b moving
+check "with no wrong byte" traffic_stop b
 settled
 
 on b drop_arriving match u32 0 0
@@ -40,6 +42,7 @@ spawn dial a o2ibctl ping "$B" --timeout 100
 on a "eventually 10 reads 'conns/*/state' connecting"
 check "the device is removed during a connect" remove a
 check "which fails" fails await dial
+check "for that cause" grep "device was removed" "$T/dial"
 on b drop_nothing
 restore a
 check "traffic resumes again" flows

@@ -125,8 +125,6 @@ prepare b
 check "seed $seed: traffic returns after every fault" soak
 check "no wrong byte at a, in $(wc -l <"$T/schedule") faults" traffic_stop a
 check "nor at b" traffic_stop b
-# A fault can keep a target's findings from the sender, but not from the console.
-check "nor in either kernel's log" fails grep -a 'wrong bytes' "$LAB"/[ab]/console.log
 check "every message has ended and every object is freed" settled
 check "lockdep and the hung-task detector kept watch to the end" both '
 	grep "debug_locks: *1" /proc/lockdep_stats

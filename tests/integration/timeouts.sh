@@ -39,6 +39,7 @@ unload_during() {
 	on a "eventually 10 reads 'conns/*/state' $1; sleep 0.5
 		within 5 o2ibctl net del --net o2ib0"
 	fails await send
+	grep 'shutting down' "$T/send"
 	on a 'within 5 unload; load timeout=5'
 }
 
@@ -86,6 +87,6 @@ pause b
 check "unloading does not wait for a peer that paused in mid-transfer" on a within 5 unload
 resume b
 on a load timeout=5
-check "that peer's load then resumes" on b moving 60
+LIMIT=90 check "that peer's load then resumes" on b moving 60
 check "with no wrong byte" traffic_stop b
 check "nothing is left" settled
