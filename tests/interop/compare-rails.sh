@@ -4,7 +4,7 @@
 # kernels: lustre lustre-lts+lustre
 # cpus: 1
 # memory: 2048
-# timeout: 1200
+# timeout: 2400
 # needs: guests
 # shellcheck source=tests/interop/lib/compare.sh
 . "$(dirname "$0")/lib/compare.sh"

@@ -18,7 +18,7 @@ BRISK="'options lnet alive_router_check_interval=3 router_ping_timeout=5'"
 start_router() {
 	lustre_on "$1" "lnet_start $running $BRISK \
 		'options lnet small_router_buffers=4096 large_router_buffers=256'
-		net_add; net_add --net o2ib1 --if eth1; lnetctl set routing 1"
+		net_add; IF=eth1 net_add --net o2ib1; lnetctl set routing 1"
 }
 
 configure() {

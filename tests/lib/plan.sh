@@ -69,7 +69,7 @@ plan() {
 		return
 	fi
 	shape=$(header "$file" nodes 2),$(header "$file" cpus 2),$(header "$file" memory 1024)
-	[[ -z $KERNELS || $kernels == *lustre* ]] || kernels=$KERNELS
+	[[ -z $KERNELS || ($kernels == *lustre* && $KERNELS != *lustre*) ]] || kernels=$KERNELS
 	for kernel in $kernels; do
 		for provider in ${PROVIDERS:-$(header "$file" providers rxe)}; do
 			# Debian builds no siw.
