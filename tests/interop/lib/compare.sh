@@ -37,6 +37,7 @@ start() {
 reset_all() {
 	local node pid pids=()
 	for node in $(guest_nodes); do
+		resume "$node"
 		carrier "$node" eth0 on
 		reset "$node" &
 		pids+=($!)
