@@ -290,14 +290,21 @@ static void go_down(struct o2ib_ni *ni, enum o2ib_link link,
  * Peers may not have heard that our last connections closed. A new stamp makes
  * them drop those at the next handshake, and not at some later timeout.
  */
+static void renew_stamp(struct o2ib_ni *ni)
+{
+	lockdep_assert_held(&ni->lock);
+	ni->stamp = max_t(u64, ktime_to_us(ktime_get_real()), ni->stamp + 1);
+}
+
 static void go_up(struct o2ib_ni *ni, struct o2ib_listener *listener)
 {
 	struct rdma_cm_id *id = listener->id;
 	struct device *parent = id->device->dev.parent;
 
 	listener->users++;
+	ni->lost_gid = false;
 	mutex_lock(&ni->lock);
-	ni->stamp = max_t(u64, ktime_to_us(ktime_get_real()), ni->stamp + 1);
+	renew_stamp(ni);
 	ni->iwarp = rdma_protocol_iwarp(id->device, id->port_num);
 	WRITE_ONCE(ni->numa_node, parent ? dev_to_node(parent) : NUMA_NO_NODE);
 	strscpy(ni->device_name, id->device->name, sizeof(ni->device_name));
@@ -346,13 +353,19 @@ static enum o2ib_link choose_nid(struct o2ib_ni *ni)
  * A RoCE connection uses a GID, which goes when the address is removed or the
  * interface is set down. Other connections outlive both.
  */
-static bool can_ride_out(const struct o2ib_ni *ni, const struct o2ib_sighting *seen)
+static void check_gid(struct o2ib_ni *ni, const struct o2ib_sighting *seen)
 {
 	const struct rdma_cm_id *id = ni->listener->id;
+	bool lost = rdma_protocol_roce(id->device, id->port_num) &&
+		    !(seen->running && seen->has_address);
 
-	if (rdma_protocol_roce(id->device, id->port_num))
-		return seen->running && seen->has_address;
-	return seen->ifindex;
+	if (lost && !ni->lost_gid) {
+		mutex_lock(&ni->lock);
+		renew_stamp(ni);
+		o2ib_peers_close(ni, O2IB_LINK_DOWN);
+		mutex_unlock(&ni->lock);
+	}
+	ni->lost_gid = lost;
 }
 
 static void check_listening(struct o2ib_ni *ni, bool after_failover)
@@ -366,16 +379,18 @@ static void check_listening(struct o2ib_ni *ni, bool after_failover)
 	if (link == O2IB_LINK_UP && (ni->link != O2IB_LINK_UP || after_failover))
 		link = probe_device(ni, &seen);
 
-	if (READ_ONCE(listener->stale))
+	if (READ_ONCE(listener->stale)) {
 		go_down(ni, O2IB_LINK_STARTING, READ_ONCE(listener->stale));
-	else if (is_cut_off_by_vrf(listener->id, &seen))
+	} else if (is_cut_off_by_vrf(listener->id, &seen)) {
 		go_down(ni, O2IB_LINK_IN_VRF, O2IB_LINK_DOWN);
-	else if (!can_ride_out(ni, &seen))
+	} else if (!seen.ifindex) {
 		go_down(ni, link, O2IB_LINK_DOWN);
-	else if (seen.ifindex != listener->ifindex)
+	} else if (seen.ifindex != listener->ifindex) {
 		go_down(ni, O2IB_LINK_STARTING, O2IB_DEVICE_CHANGED);
-	else
+	} else {
 		pass_to(ni, link);
+		check_gid(ni, &seen);
+	}
 }
 
 static enum o2ib_link try_to_listen(struct o2ib_ni *ni)

@@ -73,6 +73,7 @@ struct o2ib_ni {
 	/* Under o2ib_nis_lock. Once @started, link.c keeps it up if it can. */
 	bool started;
 	bool waits;			/* for whatever is missing at its start */
+	bool lost_gid;			/* and has closed its connections for that */
 	u64 nid;
 	int ifindex;			/* where the address is, or last was */
 	char netdev_name[IFNAMSIZ];	/* what that is called now */

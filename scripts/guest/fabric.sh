@@ -111,16 +111,6 @@ fail_allocations() {
 # The order to disconnect is itself an allocation that may fail.
 force_disconnect() { eventually 20 eval 'echo all >$SYS/disconnect'; }
 
-# rxe puts a queue pair into error for good if it cannot send one of its packets.
-# Once an address has gone, that befalls the CM's own at the first disconnect,
-# under ko2iblnd too. Then nobody can connect until the device is made anew.
-rxe_revive() {
-	[[ $(rdma resource show qp link rxe0/1) == *"type GSI state ERR"* ]] || return 0
-	echo "rxe0 has lost its management queue pair: making it anew" >&2
-	device_delete rxe
-	device_add rxe
-}
-
 # moving_both_ways BYTES: so many more are soon sent, and so many received.
 moving_both_ways() {
 	local way

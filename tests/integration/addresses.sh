@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # An interface follows its address, but only when that has really moved.
 # faults: F18 F19
-# Not on 6.1, where rxe_revive cannot see what it is needed for.
 # needs: guests
 # suite: faults
 # shellcheck source=tests/lib/transport.sh
@@ -36,7 +35,11 @@ traffic_start a put
 check "a removed address is noticed, though the dummy still has it" \
 	on a "ip address delete $A_ADDR/24 dev eth0; link_is no_address; reads 'nets/*/netdev' eth0"
 check "the load resumes when it is back" \
-	on a "ip address add $A_ADDR/24 dev eth0; link_is up; rxe_revive; moving"
+	on a "ip address add $A_ADDR/24 dev eth0; link_is up; moving"
+# A disconnect request sent just as the address goes would leave Soft-RoCE unable to connect.
+LIMIT=150 check "and each of six times more" on a "for _ in {1..6}; do
+	ip address delete $A_ADDR/24 dev eth0; link_is no_address
+	ip address add $A_ADDR/24 dev eth0; link_is up; moving; done"
 
 both 'address=${ADDRESSES%% *}/24; ip address flush dev eth1
 	ip address delete $address dev eth0; ip address add $address dev eth1'

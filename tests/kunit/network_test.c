@@ -133,15 +133,20 @@ static void lose_address_briefly(struct kunit *test)
 
 static void only_roce_closes_with_its_address(struct kunit *test)
 {
+	u64 stamp;
+
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
+	stamp = rig.a->stamp;
 	lose_address_briefly(test);
 	rig_check_traffic(test);
 	KUNIT_EXPECT_EQ(test, dials(), 1);
+	KUNIT_EXPECT_EQ(test, rig.a->stamp, stamp);
 
 	fake.roce = true;
 	lose_address_briefly(test);
 	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_LINK_DOWN])));
+	KUNIT_EXPECT_NE(test, rig.a->stamp, stamp);
 }
 
 static void only_a_new_mac_address_closes(struct kunit *test)
