@@ -15,14 +15,12 @@
 #include <linux/netdevice.h>
 
 #include "transport/conn.h"
-#include "transport/netdev.h"
+#include "transport/listener.h"
 
 /* No event says that a device's GID is ready, or that a port is free. */
 #define RETRY_INTERVAL	(HZ / 2)
 /* How long the RDMA core may take to move a bond's GIDs to its new device. */
 #define FAILOVER_TIME	(10 * HZ)
-/* iWARP allocates for each place, and has net.iw_cm.default_backlog to set it. */
-#define DEFAULT_BACKLOG	0
 #define START_TRIES	4
 #define START_PAUSE_MS	100
 
@@ -64,78 +62,6 @@ const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES] = {
 /* When a bond last failed over, or 0 if that is long past. */
 static unsigned long failover_seen;
 
-/* The sockets of these two drivers belong to no VRF. */
-static bool is_cut_off_by_vrf(const struct rdma_cm_id *id,
-			      const struct o2ib_sighting *seen)
-{
-	enum rdma_driver_id driver = id->device->ops.driver_id;
-
-	return seen->in_vrf &&
-	       (driver == RDMA_DRIVER_RXE || driver == RDMA_DRIVER_SIW);
-}
-
-/* Returns an id that is bound to the interface's address where that was seen. */
-static struct rdma_cm_id *bind_id(struct o2ib_ni *ni,
-				  const struct o2ib_sighting *seen, u16 port,
-				  rdma_cm_event_handler handler, void *context)
-{
-	struct rdma_cm_id *id;
-	int err;
-
-	/* The CM would take this for the wildcard, and listen on every device. */
-	if (ipv4_is_loopback(cpu_to_be32(o2ib_nid_addr(ni->nid))))
-		return ERR_PTR(-ENODEV);
-
-	id = rdma_create_id(ni->netns, handler, context, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
-		return id;
-	err = o2ib_cm_bind(id, ni->nid, seen->ifindex, port);
-	if (!err && is_cut_off_by_vrf(id, seen))
-		err = -EPROTONOSUPPORT;
-	if (!err)
-		return id;
-	rdma_destroy_id(id);
-	return ERR_PTR(err);
-}
-
-static enum o2ib_link link_for_errno(int err, const struct o2ib_sighting *seen)
-{
-	if (err == -EADDRINUSE || err == -EADDRNOTAVAIL)
-		return O2IB_LINK_PORT_TAKEN;
-	if (err == -EPROTONOSUPPORT)
-		return O2IB_LINK_IN_VRF;
-	if (err != -ENODEV)
-		return O2IB_LINK_LISTEN_FAILED;
-	return seen->point_to_point ? O2IB_LINK_POINT_TO_POINT : O2IB_LINK_NO_DEVICE;
-}
-
-static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	return 0;
-}
-
-/*
- * Has an RDMA device got the address on that network interface? If it is not
- * the listener's device and port, the listener is marked as stale.
- */
-static enum o2ib_link probe_device(struct o2ib_ni *ni,
-				   const struct o2ib_sighting *seen)
-{
-	struct rdma_cm_id *id = bind_id(ni, seen, 0, ignore_event, NULL);
-	struct o2ib_listener *listener = ni->listener;
-
-	if (IS_ERR(id))
-		return link_for_errno(PTR_ERR(id), seen);
-	if (listener && (id->device != listener->id->device ||
-			 id->port_num != listener->id->port_num)) {
-		WRITE_ONCE(listener->stale, O2IB_DEVICE_CHANGED);
-		/* For the nets that share it, and have had their turn. */
-		o2ib_link_recheck();
-	}
-	rdma_destroy_id(id);
-	return O2IB_LINK_UP;
-}
-
 static struct o2ib_sighting look(const struct o2ib_ni *ni, int ifindex)
 {
 	return o2ib_netdev_look(ni->netns, ifindex,
@@ -171,7 +97,7 @@ static struct o2ib_sighting locate(struct o2ib_ni *ni)
 	while ((ifindex = o2ib_netdev_next_holder(ni->netns, o2ib_nid_addr(ni->nid),
 						  ifindex))) {
 		other = look(ni, ifindex);
-		if (o2ib_is_live(&other) && probe_device(ni, &other) == O2IB_LINK_UP)
+		if (o2ib_is_live(&other) && o2ib_probe_device(ni, &other) == O2IB_LINK_UP)
 			return other;
 	}
 	return here.ifindex ? here : given;
@@ -195,47 +121,6 @@ static enum o2ib_link link_for_sighting(const struct o2ib_sighting *seen)
 	if (!seen->has_address)
 		return O2IB_LINK_NO_ADDRESS;
 	return seen->carrier ? O2IB_LINK_UP : O2IB_LINK_NO_CARRIER;
-}
-
-static struct o2ib_listener *shared_listener(const struct o2ib_ni *ni)
-{
-	struct o2ib_ni *other;
-
-	list_for_each_entry(other, &o2ib_nis, entry)
-		if (other->listener && net_eq(other->netns, ni->netns) &&
-		    o2ib_nid_addr(other->nid) == o2ib_nid_addr(ni->nid))
-			return other->listener;
-	return NULL;
-}
-
-static struct o2ib_listener *new_listener(struct o2ib_ni *ni,
-					  const struct o2ib_sighting *seen)
-{
-	struct o2ib_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
-	int err;
-
-	if (!listener)
-		return ERR_PTR(-ENOMEM);
-	listener->ifindex = seen->ifindex;
-	listener->id = bind_id(ni, seen, o2ib_params.service,
-			       o2ib_listener_handler, listener);
-	err = PTR_ERR_OR_ZERO(listener->id) ?:
-	      rdma_listen(listener->id, DEFAULT_BACKLOG);
-	if (!err)
-		return listener;
-
-	if (!IS_ERR(listener->id))
-		rdma_destroy_id(listener->id);
-	kfree(listener);
-	return ERR_PTR(err);
-}
-
-static void put_listener(struct o2ib_listener *listener)
-{
-	if (listener && !--listener->users) {
-		rdma_destroy_id(listener->id);
-		kfree(listener);
-	}
 }
 
 static void set_link(struct o2ib_ni *ni, enum o2ib_link link)
@@ -283,7 +168,7 @@ static void go_down(struct o2ib_ni *ni, enum o2ib_link link,
 	mutex_unlock(&ni->lock);
 
 	/* This waits for the listener's handler, which takes ni->lock. */
-	put_listener(listener);
+	o2ib_listener_put(listener);
 }
 
 /*
@@ -377,11 +262,11 @@ static void check_listening(struct o2ib_ni *ni, bool after_failover)
 	note_netdev(ni, &seen);
 	/* The CM tells a listener of a failover only if the MAC address changes. */
 	if (link == O2IB_LINK_UP && (ni->link != O2IB_LINK_UP || after_failover))
-		link = probe_device(ni, &seen);
+		link = o2ib_probe_device(ni, &seen);
 
 	if (READ_ONCE(listener->stale)) {
 		go_down(ni, O2IB_LINK_STARTING, READ_ONCE(listener->stale));
-	} else if (is_cut_off_by_vrf(listener->id, &seen)) {
+	} else if (o2ib_is_cut_off_by_vrf(listener->id, &seen)) {
 		go_down(ni, O2IB_LINK_IN_VRF, O2IB_LINK_DOWN);
 	} else if (!seen.ifindex) {
 		go_down(ni, link, O2IB_LINK_DOWN);
@@ -395,7 +280,7 @@ static void check_listening(struct o2ib_ni *ni, bool after_failover)
 
 static enum o2ib_link try_to_listen(struct o2ib_ni *ni)
 {
-	struct o2ib_listener *listener = shared_listener(ni);
+	struct o2ib_listener *listener = o2ib_listener_find(ni);
 	struct o2ib_sighting seen;
 	enum o2ib_link link;
 
@@ -406,11 +291,10 @@ static enum o2ib_link try_to_listen(struct o2ib_ni *ni)
 	if (link != O2IB_LINK_UP)
 		return link;
 
-	listener = listener ?: new_listener(ni, &seen);
-	if (IS_ERR(listener))
-		return link_for_errno(PTR_ERR(listener), &seen);
-	go_up(ni, listener);
-	return O2IB_LINK_UP;
+	listener = listener ?: o2ib_listener_create(ni, &seen, &link);
+	if (listener)
+		go_up(ni, listener);
+	return link;
 }
 
 static void check_not_listening(struct o2ib_ni *ni)

@@ -30,12 +30,11 @@ netem() { both "tc qdisc change dev eth0 root netem $*; sleep 15; tc qdisc chang
 # Too small for the connection's path MTU.
 lower_mtu() {
 	both ip link set eth0 mtu 1500
-	undo=reset_all
+	lasting
 }
 
 remove_address() {
 	on a "ip address delete $A_ADDR/24 dev eth0; sleep 2; ip address add $A_ADDR/24 dev eth0"
-	undo=reset_all
 }
 
 compare \
@@ -47,5 +46,5 @@ compare \
 	"server's cable out 2 s=unplug b 2" \
 	"client's cable out 20 s=unplug a 20" \
 	"server's cable out 20 s=unplug b 20" \
-	"MTU lowered=lower_mtu" \
-	"client's address away 2 s=remove_address"
+	"client's address away 2 s=remove_address" \
+	"MTU lowered=lower_mtu"

@@ -5,7 +5,7 @@
 #
 # A test defines "configure DRIVER", which starts LNet and the server, and sets
 # $SERVER. Each fault is a command that returns when the fault is over, or at
-# once if it lasts. It may set $undo to a command for after the measurement.
+# once if it lasts. One that would spoil the next calls "lasting".
 # $FAULTS, a pattern, picks some of them.
 
 # shellcheck source=tests/interop/lib/test.sh
@@ -23,6 +23,8 @@ ROUNDS=5
 declare -A measured=() rounds=()
 running=''
 
+lasting() { touch "$T/lasting"; }
+
 client_time() { on a now_ms; }
 
 start() {
@@ -30,27 +32,39 @@ start() {
 	configure "$1"
 	lustre_on a "client_start $SERVER"
 	LIMIT=$TIMEOUT spawn load a "$WITH_LUSTRE" load_run
-	lustre_on a 'eventually 60 recovered 0 2>/dev/null'
+	lustre_on a "eventually $PATIENCE recovered 0 2>/dev/null"
 }
 
-# A file system that has lost its network cannot be unmounted.
+# A file system that has lost its network cannot be unmounted. What the kernels
+# said is put aside by driver, since what they say under ko2iblnd fails nothing.
 reset_all() {
 	local node pid pids=()
 	for node in $(guest_nodes); do
+		cat "$LAB/$node/console.log" >>"$T/$node.$running.log"
+		: >"$LAB/$node/console.log"
 		resume "$node"
 		carrier "$node" eth0 on
 		reset "$node" &
 		pids+=($!)
 	done
 	for pid in "${pids[@]}"; do wait "$pid"; done
+	rm -f "$T/lasting"
 	running=''
+}
+
+a_node_has_died() {
+	local node
+	for node in $(guest_nodes); do
+		guest_alive "$node" || return 0
+	done
+	return 1
 }
 
 # recovers TIME
 recovers() {
 	local end=$((SECONDS + PATIENCE)) node
 	until lustre_on a "eventually 5 recovered $1 2>/dev/null"; do
-		((SECONDS < end)) || return 1
+		((SECONDS < end)) && ! a_node_has_died || return 1
 		for node in a b; do
 			[ -n "${second_rail-}" ] || lustre_on $node '! cut_off_for_good' || return 1
 		done
@@ -67,25 +81,39 @@ worst() {
 	} END { print bad[1], bad[2], bad[3], bad[4], bad[5], bad[6] }'
 }
 
-# measure DRIVER TITLE FAULT
-measure() {
-	local calm begin end figures stall undo=: endless=''
-	[ "$running" = "$1" ] || start "$1"
+# observe FAULT: puts its figures into $T/observed.
+observe() {
+	local calm begin end figures stall endless=''
 	calm=$(client_time)
 	sleep 4
 	begin=$(client_time)
-	eval "$3"
+	eval "$1"
 	end=$(client_time)
 
-	recovers "$end" || endless=$ENDLESS
-	[ -n "$endless" ] || lustre_on a "eventually 8 at_full_speed $calm $begin $end || true"
+	if recovers "$end"; then
+		lustre_on a "eventually 8 at_full_speed $calm $begin $end || true"
+	else
+		endless=$ENDLESS
+		lasting
+	fi
 	figures=$(lustre_on a "figures $calm $begin $end")
 	read -r stall figures <<<"$figures"
-	figures="${endless:-$stall} $figures"
-	echo "$1, $2: $figures" | tee -a "$T/figures"
-	measured[$1 $2]=$(worst "$figures" "${measured[$1 $2]-}")
+	echo "${endless:-$stall} $figures" >"$T/observed"
+}
 
-	if [ -n "$endless" ]; then reset_all; else eval "$undo"; fi
+# measure DRIVER TITLE FAULT
+measure() {
+	[ "$running" = "$1" ] || start "$1"
+	# Not in a condition, where "set -e" would be off.
+	observe "$3" &
+	if ! wait $!; then
+		[ "$1" = stock ] && a_node_has_died || return 1
+		echo "$ENDLESS 0 0 0 0 -1" >"$T/observed"
+		lasting
+	fi
+	echo "$1, $2: $(<"$T/observed")" | tee -a "$T/figures"
+	measured[$1 $2]=$(worst "$(<"$T/observed")" "${measured[$1 $2]-}")
+	[ ! -e "$T/lasting" ] || reset_all
 }
 
 seconds() {
@@ -115,17 +143,12 @@ verdict() {
 
 # round TITLE=FAULT...
 round() {
-	local driver row node
+	local driver row
 	for driver in stock ours; do
 		for row; do
 			measure $driver "${row%%=*}" "${row#*=}"
 		done
 		[ -z "$running" ] || reset_all
-		# What the kernels say under ko2iblnd is kept apart, and fails nothing.
-		for node in $(guest_nodes); do
-			cat "$LAB/$node/console.log" >>"$T/$node.$driver.log"
-			: >"$LAB/$node/console.log"
-		done
 	done
 }
 
