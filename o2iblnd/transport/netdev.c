@@ -3,6 +3,7 @@
 #include <linux/inetdevice.h>
 #include <linux/netdevice.h>
 #include <net/arp.h>
+#include <net/bonding.h>
 
 #include "transport/netdev.h"
 
@@ -38,6 +39,22 @@ static const struct in_ifaddr *find_ifa(const struct net_device *netdev, u32 add
 	return found;
 }
 
+/* The carrier bit falls first, and the operational state rises last. */
+static bool has_own_carrier(const struct net_device *netdev)
+{
+	return netif_carrier_ok(netdev) && netif_oper_up(netdev);
+}
+
+/* A bond goes on sending into a dead port until its monitor notices. */
+static bool has_carrier(struct net_device *netdev)
+{
+	struct net_device *port = NULL;
+
+	if (netif_is_bond_master(netdev))
+		port = bond_option_active_slave_get_rcu(netdev_priv(netdev));
+	return has_own_carrier(netdev) && (!port || has_own_carrier(port));
+}
+
 struct o2ib_sighting o2ib_netdev_look(struct net *netns, int ifindex, u32 addr)
 {
 	struct o2ib_sighting seen = {};
@@ -51,9 +68,7 @@ struct o2ib_sighting o2ib_netdev_look(struct net *netns, int ifindex, u32 addr)
 		seen.ifindex = ifindex;
 		strscpy(seen.name, netdev->name, sizeof(seen.name));
 		seen.running = netif_running(netdev);
-		/* The carrier bit falls first, and the operational state rises last. */
-		seen.carrier = seen.running && netif_carrier_ok(netdev) &&
-			       netif_oper_up(netdev);
+		seen.carrier = seen.running && has_carrier(netdev);
 		seen.in_vrf = netif_is_l3_slave(netdev);
 		seen.has_address = ifa;
 		seen.point_to_point = ifa && has_peer(ifa);

@@ -43,6 +43,12 @@ fail_over eth0 eth1
 check "the load goes on over the backup" on a moving
 fail_over eth1 eth0
 check "and back over the first" on a moving
+for _ in 1 2 3; do
+	fail_over eth0 eth1
+	on a moving
+	fail_over eth1 eth0
+done
+check "and through six failovers more" on a moving
 check "with no wrong byte" traffic_stop a
 check "nothing is left" settled
 
