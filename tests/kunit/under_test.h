@@ -38,7 +38,7 @@
 #define rdma_create_qp			fake_create_qp
 #define rdma_destroy_qp			fake_destroy_qp
 #define rdma_protocol_iwarp(...)	(fake.iwarp)
-#define rdma_protocol_roce(...)		(fake.roce)
+#define rdma_protocol_roce(device, ...)	((void)(device), fake.roce)
 
 #define ib_alloc_pd(...)		fake_alloc_pd()
 #define ib_dealloc_pd			fake_dealloc_pd
