@@ -78,9 +78,8 @@ int run_net_del(void)
 	return change_net("del_net");
 }
 
-/* Shows the objects at @pattern; if @wanted is set, those with it at @key. */
-static int show(const char *title, const char *pattern, const char *key,
-		const char *wanted, const struct column *columns)
+/* Reports the objects at @pattern; if @wanted is set, those with it at @key. */
+static int gather(const char *title, const char *pattern, const char *key, const char *wanted)
 {
 	json_object *all, *rows;
 	int code = need_module();
@@ -96,6 +95,13 @@ static int show(const char *title, const char *pattern, const char *key,
 
 	if (*wanted && !json_object_array_length(rows))
 		return fail(EXIT_NOT_FOUND, "%s is not among the %s", wanted, title);
+	return EXIT_OK;
+}
+
+static int show(const char *title, const struct column *columns)
+{
+	json_object *rows = get(report, title);
+
 	if (!option("verbose")) {
 		table(rows, columns);
 		return EXIT_OK;
@@ -107,18 +113,31 @@ static int show(const char *title, const char *pattern, const char *key,
 	return EXIT_OK;
 }
 
+/* Is any net's address on a network interface of another name than it was given? */
+static bool any_net_is_elsewhere(void)
+{
+	for_each_item(net, get(report, "nets")) {
+		const char *given = get_text(net, "interface"), *now = get_text(net, "netdev");
+		size_t length = strcspn(given, ":");
+
+		if (*now && (strlen(now) != length || strncmp(given, now, length)))
+			return true;
+	}
+	return false;
+}
+
 int run_net_show(void)
 {
-	static const struct column columns[] = {
+	int code = gather("nets", SYSFS_ROOT "/nets/*", "net", option("net") ? net_option().s : "");
+	const struct column columns[] = {
 		{ "NET", "net" }, { "INTERFACE", "interface" }, { "NID", "nid" },
 		{ "STATE", "state" }, { "DEVICE", "device" }, { "OWNER", "owner" },
 		{ "DEPTH", "peer_credits" }, { "CONNS", "conns_per_peer" },
-		{ "TOS", "tos" }, { "TIMEOUT", "timeout" }, { "NETDEV", "netdev" },
-		{ "PROBLEM", "problem" }, {}
+		{ "TOS", "tos" }, { "TIMEOUT", "timeout" }, { "PROBLEM", "problem" },
+		{ !code && any_net_is_elsewhere() ? "NETDEV" : NULL, "netdev" }, {}
 	};
 
-	return show("nets", SYSFS_ROOT "/nets/*", "net",
-		    option("net") ? net_option().s : "", columns);
+	return code ?: show("nets", columns);
 }
 
 static struct o2ib_name optional_nid(void)
@@ -134,7 +153,8 @@ int run_peer_show(void)
 		{ "LAST_FAILURE", "last_failure" }, {}
 	};
 
-	return show("peers", SYSFS_ROOT "/nets/*/peers/*", "nid", optional_nid().s, columns);
+	return gather("peers", SYSFS_ROOT "/nets/*/peers/*", "nid", optional_nid().s) ?:
+	       show("peers", columns);
 }
 
 int run_conn_show(void)
@@ -146,7 +166,8 @@ int run_conn_show(void)
 		{ "SENT", "stats/bytes_sent" }, { "RECEIVED", "stats/bytes_received" }, {}
 	};
 
-	return show("conns", SYSFS_ROOT "/conns/*", "peer_nid", optional_nid().s, columns);
+	return gather("conns", SYSFS_ROOT "/conns/*", "peer_nid", optional_nid().s) ?:
+	       show("conns", columns);
 }
 
 int run_list_nids(void)

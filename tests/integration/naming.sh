@@ -31,6 +31,7 @@ renamed() {
 	afresh "$ADD; load; ip link set eth0 name data"
 	serves
 	json '.nets[0] | .interface == "eth0" and .netdev == "data"' on a o2ibctl net show --json
+	on a "o2ibctl net show | xargs | grep 'NETDEV o2ib eth0 .* data$'"
 	on a 'ip address flush dev data'
 	is_down no_address 'lacks its IPv4 address'
 	on a ip link set data name eth0

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Two rails: LNet loses no small message with one of them, and returns to it.
+# Two rails: traffic outlives the loss of one, LNet resends what it can, and the
+# rail is used again. An answer must take the rail of its request, so under either
+# driver some are lost. compare-rails shows what that costs a file system.
 # faults: F21 F35
 # kernels: lustre
 # timeout: 900
@@ -10,51 +12,67 @@
 
 LIMIT=240
 
-# Not bulk: under either driver, LNet does not resend a transfer that has begun.
-pings_on_both_rails() {
-	lustre_on a "lnetctl discover $B; lst_open $A $B; lst_add -1 16 ping; lst run batch
+load_both_rails() {
+	lustre_on a "lnetctl discover $B; lst_background $A $B 16
 		eventually 60 rail_carries o2ib; eventually 20 rail_carries o2ib1"
 }
 
-# A batch stops only once each of its requests has been answered or has expired.
-nothing_is_lost() {
-	lustre_on a 'eventually 60 rail_carries o2ib1
-		lst stop batch; eventually 90 lst_is_idle; lst_has_no_errors; lst_close'
+# cable_out NODE: a's traffic goes on, and what was on the wire is resent.
+cable_out() {
+	local resent
+	resent=$(lustre_on a lnet_stat resend_count)
+	carrier "$1" eth0 off
+	lustre_on a "eventually 30 stat_exceeds resend_count $resent
+		eventually 60 rail_carries o2ib1; prints 0 lnet_stat network_timeout_count"
+	lustre_both "dmesg | fails grep 'Bad data'"
 }
 
 own_cable_out() {
-	carrier a eth0 off
-	lustre_on a 'eventually 5 prints down shown status'
-	nothing_is_lost
+	cable_out a
+	lustre_on a 'prints down shown status; lst_close'
+}
+
+# lnet_selftest counts failed RPCs for as long as it is loaded, and failed tests
+# for each session.
+verified_on_second_rail() {
+	lustre_on a "lst_prepare $A $B; lst_run_to_end
+		lst_errors | fails grep -E '[1-9][0-9]* (brw|ping) errors'; lst_close"
 }
 
 comes_back() {
 	carrier a eth0 on
 	# LNet agrees only when its recovery pings, which back off, have healed it.
 	lustre_on a 'link_is up; eventually 120 prints up shown status'
-	pings_on_both_rails
+	load_both_rails
 }
 
 peers_cable_out() {
-	local resent own
+	local own
 	own=$(lustre_on a own_failures)
-	resent=$(lustre_on a lnet_stat resend_count)
-	carrier b eth0 off
-	lustre_on a "eventually 30 stat_exceeds resend_count $resent"
-	nothing_is_lost
+	cable_out b
 	lustre_on a "prints $own own_failures"
 }
 
-for peer in ours stock; do
-	second="'options lnet_selftest rpc_timeout=40'; lnetctl net add --net o2ib1 --if eth1"
-	lustre_each "lnet_up ours $second" "lnet_up $peer $second"
-	check "with $peer: both rails carry traffic" pings_on_both_rails
-	check "with $peer: nothing is lost with our first cable" own_cable_out
-	check "with $peer: the second rail alone moves verified data" \
-		lustre_on a "lst_verify $A $B"
-	check "with $peer: the first rail is used again once it is back" comes_back
-	check "with $peer: what meets the peer's dead rail is resent, at no cost to our health" \
-		peers_cable_out
-	lustre_both "lnet_down; fabric_clear; fabric_up $PROVIDER"
+# lnet_selftest cannot be unloaded once a session has ended with an answer under way.
+reset_both() {
+	local pid
 	carrier b eth0 on
+	reset a &
+	pid=$!
+	reset b
+	wait $pid
+}
+
+at_exit reset_both
+for peer in ours stock; do
+	[ $peer = ours ] || reset_both
+	second="'options lnet_selftest rpc_timeout=10'; lnetctl net add --net o2ib1 --if eth1"
+	lustre_each "lnet_up ours $second" "lnet_up $peer $second"
+	check "with $peer: both rails carry traffic" load_both_rails
+	check "with $peer: traffic goes on, and is resent, when our first cable is out" own_cable_out
+	check "with $peer: the second rail alone moves verified data" verified_on_second_rail
+	check "with $peer: the first rail is used again once it is back" comes_back
+	check "with $peer: likewise when the peer's is out, at no cost to our health" peers_cable_out
+	check "with $peer: the nets are then deleted, and leave nothing" lustre_on a '
+		lnetctl net del --net o2ib; lnetctl net del --net o2ib1; eventually 5 transport_is_empty'
 done

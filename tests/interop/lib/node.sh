@@ -138,7 +138,7 @@ lst_is_idle() { [[ $(lst query batch) == *"is stopped"* ]]; }
 
 lst_has_no_errors() {
 	local report
-	report=$(lst show_error client server 2>&1)
+	report=$(lst_errors)
 	(($(grep -c '^Total 0 error nodes' <<<"$report") == 2)) ||
 		{ echo "$report" >&2 && return 1; }
 }
@@ -174,14 +174,16 @@ bulk_bytes() {
 	echo $bytes
 }
 
-# lst_exercise: run what was prepared. LNet's counters show that the bytes moved.
-lst_exercise() {
+# The counts of failed RPCs, for each node that has any.
+lst_errors() { lst show_error client server 2>&1; }
+
+# lst_run_to_end: what was prepared. LNet's counters show that the bytes moved.
+lst_run_to_end() {
 	local before after counter moved
 	before=$(lnetctl stats show)
 	lst run batch >/dev/null
 	sleep 1
 	eventually 60 lst_is_idle
-	lst_has_no_errors
 	after=$(lnetctl stats show)
 	for counter in send_length recv_length; do
 		moved=$(($(field $counter <<<"$after") - $(field $counter <<<"$before")))
@@ -190,15 +192,22 @@ lst_exercise() {
 	done
 }
 
+lst_exercise() {
+	lst_run_to_end
+	lst_has_no_errors
+}
+
 lst_verify() {
 	lst_prepare "$@"
 	lst_exercise
 	lst_close
 }
 
-# lst_background CLIENT_NID SERVER_NID: checked bulk data both ways, until stopped.
+# lst_background CLIENT_NID SERVER_NID [PINGS]: checked bulk data both ways, and
+# so many pings at a time, until stopped.
 lst_background() {
 	lst_open "$1" "$2"
+	[ -z "${3-}" ] || lst_add -1 "$3" ping
 	lst_add -1 2 brw read check=full size=64k
 	lst_add -1 2 brw write check=full size=64k
 	lst run batch >/dev/null
