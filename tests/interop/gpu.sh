@@ -16,9 +16,13 @@ stop() {
 	lustre_each fs_unload 'server_stop; fs_unload'
 }
 
-# refused DD_OPERAND...
+# refused BYTES: Lustre takes the refusal for a network error, and tries again
+# until its connection to the target is switched off.
 refused() {
-	lustre_on a "dmesg -C; fails dd $* count=1 status=none; logged 'GPU memory are not supported'"
+	lustre_on a "dmesg -C; dd if=\$FS/file of=/dev/null bs=$1 count=1 iflag=direct &
+		eventually 30 logged 'GPU memory are not supported'; sleep 2; kill -0 \$!
+		lctl set_param 'osc.*.active=0'; fails wait \$!; lctl set_param 'osc.*.active=1'
+		eventually 60 lfs df \$FS; forget_cache; eventually 60 cmp /tmp/file \$FS/file"
 }
 
 lustre_on b has_memory_server || skip "this Lustre has no in-memory server"
@@ -27,9 +31,8 @@ at_exit stop
 # Without discovery, 2.15 does not mark even the request as one for GPU memory.
 lustre_each "fs_load ours 'options lnet lnet_peer_discovery_disabled=1'" \
 	"fs_load stock; server_start $B"
-lustre_on a "client_start $B; lctl set_param 'osc.*.resend_count=1'
+lustre_on a "client_start $B
 	head -c 1M /dev/urandom >/tmp/file; dd if=/tmp/file of=\$FS/file bs=1M oflag=direct
 	insmod \$MODULES/o2iblnd_gpu.ko"
-check "a read of 1 MiB into GPU memory fails" refused 'if=$FS/file of=/dev/null bs=1M iflag=direct'
-check "and one of a page" refused 'if=$FS/file of=/dev/null bs=4K iflag=direct'
-check "other memory is read meanwhile" lustre_on a 'forget_cache; cmp /tmp/file $FS/file'
+check "a read of 1 MiB into GPU memory is refused, and one into other memory is not" refused 1M
+check "likewise for one page" refused 4K

@@ -32,7 +32,7 @@ start() {
 	configure "$1"
 	lustre_on a "client_start $SERVER"
 	LIMIT=$TIMEOUT spawn load a "$WITH_LUSTRE" load_run
-	lustre_on a "eventually $PATIENCE recovered 0 2>/dev/null"
+	lustre_on a "eventually $PATIENCE recovered 0 2>/dev/null || { show_load; false; }"
 }
 
 # A file system that has lost its network cannot be unmounted. What the kernels

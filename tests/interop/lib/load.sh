@@ -12,7 +12,6 @@ HEALTH_LOG=/tmp/health.log
 stream() {
 	local file=$FS/stream$1 back=/tmp/back$1 round source verdict
 	for ((round = 0; ; round++)); do
-		[ ! -e /tmp/stop ] || return 0
 		source=/tmp/pattern$((round % 2)) verdict=ok
 		dd if=$source of="$file" bs=1M oflag=direct conv=notrunc status=none || verdict=error
 		echo "$(now_ms) $1 $verdict" >>$IO_LOG
@@ -33,7 +32,7 @@ lowest_health() {
 }
 
 watch_health() {
-	until [ -e /tmp/stop ]; do
+	while :; do
 		echo "$(now_ms) $(lowest_health net) $(lowest_health peer)" >>$HEALTH_LOG
 		sleep 1
 	done
@@ -41,15 +40,22 @@ watch_health() {
 
 load_run() {
 	local n
-	rm -f /tmp/stop
 	: >$IO_LOG
 	for n in 0 1; do head -c 1M /dev/urandom >/tmp/pattern$n; done
+	for ((n = 0; n < STREAMS; n++)); do
+		dd if=/tmp/pattern1 of=$FS/stream$n bs=1M oflag=direct status=none
+	done
 	for ((n = 0; n < STREAMS; n++)); do stream $n & done
 	watch_health
 	wait
 }
 
-load_stop() { touch /tmp/stop; }
+# Where each stream has got to, and what it waits for.
+show_load() {
+	local pid
+	tail -n $((2 * STREAMS)) $IO_LOG
+	for pid in $(pgrep -x dd); do cat "/proc/$pid/stack"; done
+}
 
 # recovered TIME: every stream has since finished I/O that it also began since.
 recovered() {
