@@ -17,7 +17,7 @@ configure() {
 }
 
 kill_rail() {
-	lustre_on a 'eventually 20 rail_carries o2ib; eventually 20 rail_carries o2ib1'
+	lustre_on a 'for net in o2ib o2ib1; do eventually 60 rail_exceeds $net 50; done'
 	carrier b eth0 off
 }
 

@@ -44,6 +44,8 @@ comes_back() {
 	# LNet agrees only when its recovery pings, which back off, have healed it.
 	lustre_on a 'link_is up; eventually 120 prints up shown status'
 	load_both_rails
+	lustre_on a 'eventually 120 prints 1000 lowest_health peer
+		eventually 60 prints 1000 lowest_health net; eventually 60 rail_carries o2ib'
 }
 
 peers_cable_out() {

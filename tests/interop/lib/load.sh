@@ -23,14 +23,6 @@ stream() {
 	done
 }
 
-# lowest_health net|peer
-lowest_health() {
-	lnetctl "$1" show -v 4 | awk '
-		/nid:/ { loopback = /@lo/ }
-		/health value:/ && !loopback && (low == "" || $3 < low) { low = $3 }
-		END { print low == "" ? 1000 : low }'
-}
-
 watch_health() {
 	while :; do
 		echo "$(now_ms) $(lowest_health net) $(lowest_health peer)" >>$HEALTH_LOG

@@ -100,6 +100,14 @@ shown() { lnetctl net show --net o2ib -v 4 | field "$1"; }
 
 lnet_stat() { lnetctl stats show | field "$1"; }
 
+# lowest_health net|peer
+lowest_health() {
+	lnetctl "$1" show -v 4 | awk '
+		/nid:/ { loopback = /@lo/ }
+		/health value:/ && !loopback && (low == "" || $3 < low) { low = $3 }
+		END { print low == "" ? 1000 : low }'
+}
+
 # How many messages have cost one of this node's interfaces health.
 own_failures() {
 	lnetctl stats show | awk '/ (local_.*|network_timeout)_count:/ { sum += $2; n++ }
@@ -215,12 +223,15 @@ lst_background() {
 
 stat_exceeds() { (($(lnet_stat "$1") > $2)); }
 
+rail_sends() { lnetctl net show --net "$1" -v 4 | field send_count; }
+rail_exceeds() { (($(rail_sends "$1") > $2)); }
+
 # rail_carries NET: it sends more than recovery pings could account for.
 rail_carries() {
 	local before
-	before=$(lnetctl net show --net "$1" -v 4 | field send_count)
+	before=$(rail_sends "$1")
 	sleep 1
-	(($(lnetctl net show --net "$1" -v 4 | field send_count) > before + 20))
+	rail_exceeds "$1" $((before + 20))
 }
 
 # shows KEY=VALUE...: lnetctl does, for the first o2ib interface.
