@@ -21,6 +21,15 @@ stop() {
 	lustre_each fs_unload 'server_stop; fs_unload'
 }
 
+# outlives_device NODE COUNTER
+outlives_device() {
+	local before
+	before=$(lustre_on "$1" lnet_stat "$2")
+	spawn writer a "$WITH_LUSTRE" write_long_file
+	lustre_on "$1" "remove_device_midway $PROVIDER $2 $before"
+	await writer
+}
+
 lustre_on b has_memory_server || skip "this Lustre has no in-memory server"
 at_exit stop
 
@@ -31,8 +40,11 @@ for pair in "ours stock" "stock ours" "ours ours"; do
 		lustre_on a round_trip_buffered
 	check "client $client, server $server: direct files read back" \
 		lustre_on a round_trip_direct
-	[ "$server" = ours ] ||
+	[ "$client" != ours ] ||
 		check "client $client, server $server: a file outlives the client's RDMA device" \
-			lustre_on a "write_across_device_removal $PROVIDER"
+			outlives_device a send_length
+	[ "$server" != ours ] ||
+		check "client $client, server $server: a file outlives the server's RDMA device" \
+			outlives_device b recv_length
 	stop
 done

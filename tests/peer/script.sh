@@ -105,14 +105,14 @@ closed_for() {
 	named "$1"
 }
 
-none_is_accepting() { ! connection_shows state=accepting; }
+handshake_is_over() { connection_shows state=established || ! connection_shows state=accepting; }
 
 # start_run NAME SETTING...: the module's self-test sends to $PEER.
 start_run() {
 	local fd
 	# The peer's connect returns before the module has its last packet. A message
 	# sent in between would have the module dial a second connection.
-	soon none_is_accepting
+	soon handshake_is_over
 	exec {fd}<>/dev/o2iblnd_selftest
 	run_fds[$1]=$fd
 	echo "nid=$PEER@o2ib count=1 verify=1 timeout_ms=60000 ${*:2}" >&$fd

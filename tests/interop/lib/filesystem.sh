@@ -88,24 +88,22 @@ round_trip_buffered() {
 
 round_trip_direct() { round_trip 4M oflag=direct iflag=direct 4096 69632 $((8 << 20)); }
 
-has_written() { (($(lnet_stat send_length) > $1)); }
+LONG_FILE=$((64 << 20))
 
-write_across_device_removal() {
-	local size=$((64 << 20)) before writer
-	head -c $size /dev/urandom >/tmp/file
-	before=$(lnet_stat send_length)
-	dd if=/tmp/file of=$FS/file bs=1M conv=fsync status=none &
-	writer=$!
-	eventually 60 has_written $((before + (4 << 20)))
-
-	within 5 rdma link delete "${1}0"
-	eventually 5 prints down shown status
-	kill -0 $writer
-	fails has_written $((before + size))
-	rdma link add "${1}0" type "$1" netdev "$IF"
-
-	wait $writer
+write_long_file() {
+	head -c $LONG_FILE /dev/urandom >/tmp/file
+	dd if=/tmp/file of=$FS/file bs=1M conv=fsync status=none
 	forget_cache
 	cmp /tmp/file $FS/file
 	rm /tmp/file $FS/file
+}
+
+# remove_device_midway PROVIDER COUNTER BEFORE: while LNet's COUNTER shows that
+# the long file is under way.
+remove_device_midway() {
+	eventually 60 stat_exceeds "$2" $(($3 + (4 << 20)))
+	within 5 device_delete "$1"
+	eventually 5 prints down shown status
+	fails stat_exceeds "$2" $(($3 + LONG_FILE))
+	device_add "$1"
 }

@@ -35,9 +35,9 @@ load_run() {
 	: >$IO_LOG
 	for n in 0 1; do head -c 1M /dev/urandom >/tmp/pattern$n; done
 	for ((n = 0; n < STREAMS; n++)); do
-		dd if=/tmp/pattern1 of=$FS/stream$n bs=1M oflag=direct status=none
+		dd if=/tmp/pattern1 of="$FS/stream$n" bs=1M oflag=direct status=none
 	done
-	for ((n = 0; n < STREAMS; n++)); do stream $n & done
+	for ((n = 0; n < STREAMS; n++)); do stream "$n" & done
 	watch_health
 	wait
 }
