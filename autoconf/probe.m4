@@ -18,8 +18,9 @@ probe_symvers=
 
 dnl O2IB_PROBE(SYMBOL, WHAT, INCLUDES, STATEMENTS, ABSENT)
 dnl
-dnl Define SYMBOL if STATEMENTS build. The answer is "no" only if the first
-dnl error matches the extended regular expression ABSENT; any other failure
+dnl Define O2IB_SYMBOL if STATEMENTS build. The prefix keeps it apart from the
+dnl HAVE_ symbols of Lustre and of vendors' stacks. The answer is "no" only if the
+dnl first error matches the extended regular expression ABSENT; any other failure
 dnl stops configure, since a false "no" builds a module that is wrong.
 dnl $probe_cflags and $probe_symvers, as they are now, apply to this probe.
 dnl Setting o2ib_cv_SYMBOL to yes or no overrides it.
@@ -72,7 +73,7 @@ for probe in $probe_queue; do
 	AS_VAR_SET_IF([o2ib_cv_$probe], [AS_VAR_COPY([answer], [o2ib_cv_$probe])])
 	AS_VAR_SET([o2ib_cv_$probe], [$answer])
 	AC_MSG_RESULT([$answer])
-	AS_IF([test "$answer" = yes], [echo "[#]define $probe 1" >>probes/config.h])
+	AS_IF([test "$answer" = yes], [echo "[#]define O2IB_$probe 1" >>probes/config.h])
 	printf '  %-3s  %s\n' "$answer" "$what" >>probes/summary
 done
 probe_queue=

@@ -3,6 +3,7 @@
  * Offers a page for peers to read and write. With peer=NID it also PUTs a
  * greeting into that node's page, and GETs it back.
  */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/mm.h>

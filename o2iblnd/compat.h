@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Teaches older kernels the newest names. Nothing else reads a HAVE_ symbol of
- * the kernel's; each comes from the probe of that name in autoconf/.
+ * Hides the differences between kernels, and between RDMA stacks. Each
+ * O2IB_HAVE_ symbol comes from a probe in autoconf/. Every name here is our own,
+ * since a vendor's headers bring backports under the kernel's names.
  */
 #ifndef O2IB_COMPAT_H
 #define O2IB_COMPAT_H
@@ -9,23 +10,26 @@
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
-#ifdef HAVE_LINUX_UNALIGNED_H
+#ifdef O2IB_HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
 #endif
 
-/* Where there is no locked variant, rdma_connect() takes no lock. */
-#ifdef HAVE_RDMA_CONNECT_LOCKED
+/* For a CM handler. Where there is no locked variant, rdma_connect() takes no lock. */
+#ifdef O2IB_HAVE_RDMA_CONNECT_LOCKED
 #define O2IB_CONNECT_VARIANT "rdma_connect_locked"
+#define o2ib_rdma_connect_locked rdma_connect_locked
 #else
 #define O2IB_CONNECT_VARIANT "rdma_connect"
-#define rdma_connect_locked(id, param) rdma_connect(id, param)
+#define o2ib_rdma_connect_locked rdma_connect
 #endif
 
-#ifndef HAVE_RDMA_REJECT_REASON
-#define rdma_reject(id, data, length, reason) \
-	((void)(reason), rdma_reject(id, data, length))
+#ifdef O2IB_HAVE_RDMA_REJECT_REASON
+#define o2ib_rdma_reject(id, data, length) \
+	rdma_reject(id, data, length, IB_CM_REJ_CONSUMER_DEFINED)
+#else
+#define o2ib_rdma_reject rdma_reject
 #endif
 
 #endif

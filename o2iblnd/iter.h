@@ -5,6 +5,7 @@
 
 #include <linux/bvec.h>
 #include <linux/kernel.h>
+#include <linux/mm.h>
 #include <linux/uio.h>
 
 /* Is it empty, or over bio_vecs that really hold as much as it says? */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What sysfs and /dev/o2iblnd can be told to do. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/nsproxy.h>

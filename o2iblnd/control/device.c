@@ -47,7 +47,7 @@ static int device_open(struct inode *inode, struct file *file)
 		return -ENOMEM;
 	mutex_init(&caller->lock);
 	file->private_data = caller;
-	return stream_open(inode, file);
+	return nonseekable_open(inode, file);
 }
 
 static ssize_t device_write(struct file *file, const char __user *from,

@@ -4,6 +4,7 @@
  * last and goes first, so a directory that has it is whole. Fields take no lock
  * of the transport's. Without memory for its directory an object works unseen.
  */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "control/internal.h"

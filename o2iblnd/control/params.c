@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ko2iblnd's parameters and our own. What is shown is what is in force. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/capability.h>

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Hides the differences between releases of LNet. Nothing else reads a
- * HAVE_LNET_ symbol; each comes from autoconf/lustre-lnet.m4.
+ * Hides the differences between releases of LNet. Each O2IB_HAVE_LNET_ symbol
+ * comes from a probe in autoconf/lustre*.m4.
  */
 #ifndef O2IB_LNET_COMPAT_H
 #define O2IB_LNET_COMPAT_H
 
-#ifdef HAVE_LNET_LINUX_HEADERS
+#ifdef O2IB_HAVE_LNET_LINUX_HEADERS
 #include <linux/lnet/lib-lnet.h>
 #else
 #include <lnet/lib-lnet.h>
@@ -30,7 +30,7 @@ static inline void o2ib_lnet_slice(struct iov_iter *iter,
 int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,
 		      const struct iov_iter *data);
 
-#ifdef HAVE_LNET_RECV_ITER
+#ifdef O2IB_HAVE_LNET_RECV_ITER
 static inline int o2ib_lnet_recv_op(struct lnet_ni *ni, void *delivery,
 				    struct lnet_msg *msg, int delayed,
 				    struct iov_iter *data, unsigned int offered)
@@ -52,26 +52,26 @@ static inline int o2ib_lnet_recv_op(struct lnet_ni *ni, void *delivery,
 #endif
 
 /* Initialisers for the operations that not every struct lnet_lnd has. */
-#ifdef HAVE_LNET_GET_TIMEOUT
+#ifdef O2IB_HAVE_LNET_GET_TIMEOUT
 #define O2IB_LNET_TIMEOUT_OP .lnd_get_timeout = o2ib_lnet_timeout,
 #else
 #define O2IB_LNET_TIMEOUT_OP
 #endif
 
-#ifdef HAVE_LNET_TUN_DEFAULTS
+#ifdef O2IB_HAVE_LNET_TUN_DEFAULTS
 #define O2IB_LNET_DEFAULTS_OP .lnd_tun_defaults = o2ib_lnet_defaults,
 #else
 #define O2IB_LNET_DEFAULTS_OP
 #endif
 
-#ifdef HAVE_LNET_NETLINK
+#ifdef O2IB_HAVE_LNET_NETLINK
 #define O2IB_LNET_NETLINK 1
 #endif
 
 static inline int
 o2ib_lnet_get_tos(const struct lnet_ioctl_config_o2iblnd_tunables *tunables)
 {
-#ifdef HAVE_LNET_TOS
+#ifdef O2IB_HAVE_LNET_TOS
 	return tunables->lnd_tos;
 #else
 	return -1;
@@ -81,7 +81,7 @@ o2ib_lnet_get_tos(const struct lnet_ioctl_config_o2iblnd_tunables *tunables)
 static inline void
 o2ib_lnet_set_tos(struct lnet_ioctl_config_o2iblnd_tunables *tunables, int tos)
 {
-#ifdef HAVE_LNET_TOS
+#ifdef O2IB_HAVE_LNET_TOS
 	tunables->lnd_tos = tos;
 #endif
 }
@@ -89,7 +89,7 @@ o2ib_lnet_set_tos(struct lnet_ioctl_config_o2iblnd_tunables *tunables, int tos)
 static inline void o2ib_lnet_peer_down(struct lnet_ni *ni, lnet_nid_t peer,
 				       time64_t last_heard)
 {
-#ifdef HAVE_LNET_NOTIFY_LARGE_NID
+#ifdef O2IB_HAVE_LNET_NOTIFY_LARGE_NID
 	struct lnet_nid nid;
 
 	lnet_nid4_to_nid(peer, &nid);
@@ -101,7 +101,7 @@ static inline void o2ib_lnet_peer_down(struct lnet_ni *ni, lnet_nid_t peer,
 
 static inline void o2ib_lnet_set_link(struct lnet_ni *ni, bool up)
 {
-#ifdef HAVE_LNET_LINK_STATE
+#ifdef O2IB_HAVE_LNET_LINK_STATE
 	bool was_up = !lnet_set_link_fatal_state(ni, !up);
 
 	/* Peers learn of it from the ping data, which the monitor rewrites. */

@@ -3,6 +3,7 @@
  * The "lnd tunables" of an lnetctl that speaks netlink. LNet skips keys that
  * are not listed here, so ko2iblnd's others are accepted and never shown.
  */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "lnet/adapter.h"

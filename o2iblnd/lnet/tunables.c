@@ -4,6 +4,7 @@
  * interface, where 0 does. It shows whatever is left there, so the values in
  * force are written back.
  */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "lnet/adapter.h"

@@ -10,7 +10,7 @@ static void send_reject(struct rdma_cm_id *id, enum o2ib_reason reason,
 	u8 bytes[O2IB_REJECT_SIZE];
 
 	o2ib_encode_reject(&reject, bytes);
-	rdma_reject(id, bytes, sizeof(bytes), IB_CM_REJ_CONSUMER_DEFINED);
+	o2ib_rdma_reject(id, bytes, sizeof(bytes));
 }
 
 static struct o2ib_ni *hold_ni(const struct o2ib_listener *listener, u64 nid)

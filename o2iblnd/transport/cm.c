@@ -236,7 +236,7 @@ static void connect(struct o2ib_conn *conn)
 	if (path && o2ib_params.ib_mtu)
 		path->mtu = ib_mtu_int_to_enum(o2ib_params.ib_mtu);
 	param = o2ib_cm_param(conn, O2IB_CONNREQ, bytes);
-	close_on_error(conn, rdma_connect_locked(conn->id, &param));
+	close_on_error(conn, o2ib_rdma_connect_locked(conn->id, &param));
 }
 
 static u16 port_of(const struct sockaddr_storage *address)

@@ -4,6 +4,7 @@
  * o2ib_conn_close_locked(), where the first wins, and one work item then
  * undoes everything.
  */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "transport/observer.h"

@@ -8,6 +8,7 @@
  * connections. That is an interruption, such as a loss of carrier, which the
  * adapter's retries can ride out. Only new connections wait for its end.
  */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/delay.h>

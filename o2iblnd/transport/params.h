@@ -8,7 +8,7 @@
 #include "proto/names.h"
 
 #define O2IB_MIN_PEER_CREDITS	8
-#define O2IB_MAX_CONNS_PER_PEER	64
+#define O2IB_MAX_CONNS_PER_PEER	127
 #define O2IB_MAX_TIMEOUT	86400
 
 struct o2ib_params {

@@ -181,14 +181,24 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 	return 0;
 }
 
+/*
+ * Soft-RoCE sends the wrong bytes for inline data in Linux 6.4 to 6.9 and in
+ * EL 9.4 to 9.6, and nothing tells those apart from the sound ones.
+ */
+static u32 wanted_inline(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_RXE ? 0 : WANTED_INLINE;
+}
+
 /* No attribute tells how much can be inline, or what memory allows. */
 static int create_largest_queues(struct o2ib_conn *conn)
 {
+	u32 max_inline = wanted_inline(conn->id->device);
 	int err;
 
 	for (;;) {
-		err = create_queues(conn, WANTED_INLINE);
-		if (err)
+		err = create_queues(conn, max_inline);
+		if (err && max_inline)
 			err = create_queues(conn, 0);
 		if (!err || conn->limits.depth <= O2IB_MIN_PEER_CREDITS)
 			return err;

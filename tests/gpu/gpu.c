@@ -7,7 +7,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
-#ifdef HAVE_LNET_LINUX_HEADERS
+#ifdef O2IB_HAVE_LNET_LINUX_HEADERS
 #include <linux/lnet/lnet_rdma.h>
 #else
 #include <lnet/lnet_rdma.h>

@@ -54,7 +54,7 @@ limits() {
 	same "$(edited 's/tos: -1/tos: 255/; /conns_per_peer/d')" 'o2ib eth0 32 16 1 255 50'
 	exits 0 'peer_credits=1 is taken as 8' o2ibctl import --dry-run <(sed 's/s: 32/s: 1/' "$new")
 	refused 's/tos: -1/tos: 256/' ':20: tos=256 is outside -1 to 255'
-	refused 's/per_peer: 2/per_peer: 65/' ':19: conns_per_peer=65 is outside 0 to 64'
+	refused 's/per_peer: 2/per_peer: 128/' ':19: conns_per_peer=128 is outside 0 to 127'
 	refused 's/peer_credits: 32/peer_credits: 4294967304/' 'is outside'
 }
 

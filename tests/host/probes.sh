@@ -28,7 +28,7 @@ configure_with() {
 
 says_no() {
 	configure_with "$@"
-	grep -q HAVE_RDMA_REJECT_REASON "$work/config.h"
+	grep -q O2IB_HAVE_RDMA_REJECT_REASON "$work/config.h"
 	fails grep HAVE_RDMA_CONNECT_LOCKED "$work/config.h"
 }
 

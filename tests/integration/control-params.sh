@@ -73,9 +73,9 @@ live() {
 	exits 5 'no parameter matches' o2ibctl get_param frobnicate
 
 	echo 86400 >"$S/nets/o2ib:$IF/timeout"
-	echo 64 >"$S/nets/o2ib:$IF/conns_per_peer"
-	fails eval "echo 65 >$S/nets/o2ib:$IF/conns_per_peer"
-	same "$(o2ibctl get_param -n 'nets.*.'{timeout,conns_per_peer,tos} | xargs)" '86400 64 255'
+	echo 127 >"$S/nets/o2ib:$IF/conns_per_peer"
+	fails eval "echo 128 >$S/nets/o2ib:$IF/conns_per_peer"
+	same "$(o2ibctl get_param -n 'nets.*.'{timeout,conns_per_peer,tos} | xargs)" '86400 127 255'
 	unload
 }
 

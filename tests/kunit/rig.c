@@ -47,7 +47,7 @@ void rig_check_upcall_context(void)
 	if (work)
 		READ_ONCE(work->func);
 	/* The two that lockdep counts are the workqueue and the work item. */
-	if (current->lockdep_depth > 2)
+	if (lockdep_depth(current) > 2)
 		fake_violation("an upcall was made under a lock");
 }
 

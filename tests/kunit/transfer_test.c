@@ -105,6 +105,14 @@ static void inline_is_used_only_if_granted(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fake.inline_sends, 0);
 }
 
+static void soft_roce_gets_nothing_inline(struct kunit *test)
+{
+	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, fake.inline_sends, 0);
+}
+
 static void iwarp(struct kunit *test)
 {
 	fake.iwarp = true;
@@ -243,6 +251,7 @@ static struct kunit_case transfer_cases[] = {
 	KUNIT_CASE_SLOW(both_directions_saturated),
 	KUNIT_CASE_SLOW(small_device),
 	KUNIT_CASE_SLOW(inline_is_used_only_if_granted),
+	KUNIT_CASE_SLOW(soft_roce_gets_nothing_inline),
 	KUNIT_CASE_SLOW(iwarp),
 	KUNIT_CASE_SLOW(error_with_a_full_window),
 	KUNIT_CASE_SLOW(failed_post_at_each_position),

@@ -7,6 +7,7 @@
 #define O2IB_KUNIT_UNDER_TEST_H
 
 #define NOTRACE
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/in.h>
