@@ -22,8 +22,13 @@ O2IB_PROBE([HAVE_LNET_TUN_DEFAULTS], [lnd_tun_defaults],
 
 O2IB_PROBE([HAVE_LNET_NETLINK], [driver tunables over netlink],
 	[#include LIB_LNET],
-	[the_lnet.ln_lnds[0]->lnd_nl_get(0, NULL, 0, NULL, false);],
+	[(void)the_lnet.ln_lnds[0]->lnd_nl_get;],
 	[probe\.c.*no member named .*lnd_nl_get])
+
+O2IB_PROBE([HAVE_LNET_NETLINK_BACKUP], [a backup argument to lnd_nl_get],
+	[#include LIB_LNET],
+	[the_lnet.ln_lnds[0]->lnd_nl_get(0, NULL, 0, NULL, false);],
+	[probe\.c.*(no member named .*lnd_nl_get|too many arguments)])
 
 O2IB_PROBE([HAVE_LNET_TOS], [a type of service among the o2ib tunables],
 	[#include LIB_LNET],

@@ -1,13 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <generated/utsrelease.h>
 #include <linux/module.h>
+#include <linux/utsname.h>
 
 #include "control/control.h"
 #include "portals/nets.h"
 #include "transport/ni.h"
 
+/*
+ * Enterprise Linux carries a module over to any kernel whose symbol versions
+ * agree. Those do not cover the RDMA structures that inline functions reach.
+ */
+static int __init check_kernel(void)
+{
+	if (!strcmp(init_utsname()->release, UTS_RELEASE))
+		return 0;
+	pr_err("built for Linux %s, and must be built again for %s\n",
+	       UTS_RELEASE, init_utsname()->release);
+	return -ENOEXEC;
+}
+
 static int __init o2ib_init(void)
 {
-	int err = o2ib_transport_init();
+	int err = check_kernel() ?: o2ib_transport_init();
 
 	if (err)
 		return err;

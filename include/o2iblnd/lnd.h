@@ -144,6 +144,35 @@ struct o2ib_lnet_params {
 void o2ib_get_lnet_params(struct o2ib_lnet_params *params);
 
 /**
+ * o2ib_param_show() - read a module parameter, as sysfs does
+ * @name: the parameter's
+ * @page: PAGE_SIZE bytes, for a line of text
+ *
+ * Return: the line's length, or -ENOENT.
+ */
+int o2ib_param_show(const char *name, char *page);
+
+/**
+ * o2ib_param_store() - set a module parameter, as if it had been given at load
+ * @name: the parameter's
+ * @text: its value
+ *
+ * Interfaces that exist keep their tunables. Those of later ones follow once
+ * o2ib_params_settle() is called. The caller needs CAP_NET_ADMIN.
+ *
+ * Return: 0, or an error whose cause is logged. That is -EBUSY for a change to
+ * service, ipif_name or networks.
+ */
+int o2ib_param_store(const char *name, const char *text);
+
+/**
+ * o2ib_params_settle() - adjust the parameters to each other, and log how
+ *
+ * Return: 0, or an error whose cause is logged.
+ */
+int o2ib_params_settle(void);
+
+/**
  * o2ib_ni_create() - create an interface and listen on it
  * @config: copied
  * @why: filled in on failure

@@ -109,13 +109,14 @@ static int add_nets(struct o2ib_net_request *request, struct o2ib_answer *answer
 {
 	struct o2ib_ni_config config = {
 		.netns = current->nsproxy->net_ns,
-		.tunables = grant(&request->wishes, &o2ib_params.tunables, answer),
 		.wait = request->wait,
 	};
 	struct o2ib_network *network;
 	struct o2ib_why why = {};
 	int error = 0;
 
+	o2ib_default_tunables(&config.tunables);
+	config.tunables = grant(&request->wishes, &config.tunables, answer);
 	for (network = request->networks;
 	     network < request->networks + request->count; network++) {
 		if (!*network->ifname)

@@ -42,7 +42,6 @@ o2ib_tunables_from_values(const int values[O2IB_TUNABLES])
 }
 
 /* params.c */
-int o2ib_params_settle(void);
 const char *o2ib_params_networks(void);
 int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer);
 

@@ -12,11 +12,6 @@
 #define MAX_RETRIES	7	/* the field has three bits */
 
 struct o2ib_params o2ib_params = {
-	.tunables = {
-		.peer_credits = O2IB_MIN_PEER_CREDITS,
-		.conns_per_peer = 1,
-		.tos = -1,
-	},
 	.ipif_name = O2IB_DEFAULT_IFNAME,
 	.service = 987,
 	.timeout = O2IB_DEFAULT_TIMEOUT,
@@ -33,6 +28,13 @@ struct o2ib_params o2ib_params = {
 	.remote_invalidate = 1,
 };
 
+/* As given. o2ib_params_settle() works out the defaults that are in force. */
+static struct o2ib_tunables wished = {
+	.peer_credits = O2IB_MIN_PEER_CREDITS,
+	.conns_per_peer = 1,
+	.tos = -1,
+};
+
 static struct o2ib_lnet_params lnet_params = {
 	.credits = O2IB_DEFAULT_CREDITS,
 	.peer_timeout = 180,
@@ -47,7 +49,9 @@ MODULE_PARM_DESC(ipif_name, "Interface of a net that names none");
 
 struct number {
 	struct o2ib_range range;
-	int *value;	/* NULL if it has no meaning here */
+	int *value;
+	const int *shown;
+	bool no_effect;
 	bool given;
 };
 
@@ -63,6 +67,12 @@ static int apply_rule(const struct number *number, int *value,
 	    (wish < 256 || !is_power_of_2(wish)))
 		return o2ib_refuse(answer, -EINVAL,
 				   "ib_mtu=%d is not 0, 256, 512, 1024, 2048 or 4096", wish);
+
+	if (number->value == &o2ib_params.service && READ_ONCE(loaded) &&
+	    wish != o2ib_params.service)
+		return o2ib_refuse(answer, -EBUSY,
+				   "service=%d cannot replace %d while " KBUILD_MODNAME " is loaded",
+				   wish, o2ib_params.service);
 
 	if (number->value == &o2ib_params.timeout) {
 		WRITE_ONCE(lnet_params.timeout, wish);
@@ -98,8 +108,7 @@ static int set_number(struct number *number, char *text, struct o2ib_answer *ans
 	if (error)
 		return error;
 	number->given = true;
-	if (number->value)
-		WRITE_ONCE(*number->value, value);
+	WRITE_ONCE(*number->value, value);
 	return 0;
 }
 
@@ -122,7 +131,7 @@ static int param_get(char *page, const struct kernel_param *param)
 {
 	const struct number *number = param->arg;
 
-	return o2ib_emit(page, "%d", READ_ONCE(*number->value));
+	return o2ib_emit(page, "%d", READ_ONCE(*number->shown));
 }
 
 static const struct kernel_param_ops number_ops = {
@@ -130,27 +139,30 @@ static const struct kernel_param_ops number_ops = {
 	.get = param_get,
 };
 
-#define NUMBER(name, where, min, max, mode, description)		\
-	static struct number name##_number = { { #name, min, max }, where }; \
+#define NUMBER(name, min, max, mode, description, ...)			\
+	static struct number name##_number = { { #name, min, max }, __VA_ARGS__ }; \
 	module_param_cb(name, &number_ops, &name##_number, mode);	\
 	__MODULE_PARM_TYPE(name, "int");				\
 	MODULE_PARM_DESC(name, description)
 
 #define LIVE(name, min, max, description) \
-	NUMBER(name, &o2ib_params.name, min, max, 0644, description)
+	NUMBER(name, min, max, 0644, description, &o2ib_params.name, &o2ib_params.name)
 #define FIXED(name, owner, min, max, description) \
-	NUMBER(name, &(owner).name, min, max, 0444, description)
-#define UNUSED(name, max) \
-	NUMBER(name, NULL, 0, max, 0, "Accepted for ko2iblnd's sake; no effect")
+	NUMBER(name, min, max, 0444, description, &(owner).name, &(owner).name)
+#define TUNABLE(name, min, max, description) \
+	NUMBER(name, min, max, 0444, description, &wished.name, &o2ib_params.tunables.name)
+#define UNUSED(name, max)						\
+	static int unused_##name;					\
+	NUMBER(name, 0, max, 0, "Accepted for ko2iblnd's sake; no effect", \
+	       &unused_##name, &unused_##name, true)
+
+TUNABLE(peer_credits, 0, INT_MAX, "Largest queue depth");
+TUNABLE(peer_credits_hiw, 0, INT_MAX, "Credits owed at which they are returned unasked");
+TUNABLE(conns_per_peer, 0, O2IB_MAX_CONNS_PER_PEER, "Connections to open to each peer");
+TUNABLE(tos, -1, U8_MAX, "Type of service; -1 leaves it");
 
 FIXED(service, o2ib_params, 1, U16_MAX, "Port to listen on and to dial");
 FIXED(ib_mtu, o2ib_params, 0, 4096, "Path MTU; 0 keeps the path's");
-FIXED(peer_credits, o2ib_params.tunables, 0, INT_MAX, "Largest queue depth");
-FIXED(peer_credits_hiw, o2ib_params.tunables, 0, INT_MAX,
-	"Credits owed at which they are returned unasked");
-FIXED(conns_per_peer, o2ib_params.tunables, 0, O2IB_MAX_CONNS_PER_PEER,
-	"Connections to open to each peer");
-FIXED(tos, o2ib_params.tunables, -1, U8_MAX, "Type of service; -1 leaves it");
 FIXED(credits, lnet_params, O2IB_MIN_PEER_CREDITS, INT_MAX,
 	"Limit of peer_credits; under LNet, concurrent sends of an interface");
 FIXED(peer_buffer_credits, lnet_params, 0, INT_MAX,
@@ -194,7 +206,7 @@ static void mention_unused(void)
 		const struct kernel_param *param = &THIS_MODULE->kp[i];
 		const struct number *number = param->arg;
 
-		if (param->ops == &number_ops && number->given && !number->value)
+		if (param->ops == &number_ops && number->given && number->no_effect)
 			length += scnprintf(names + length, sizeof(names) - length,
 					    " %s", param->name);
 	}
@@ -204,56 +216,90 @@ static void mention_unused(void)
 
 int o2ib_params_settle(void)
 {
-	struct o2ib_tunables *tunables = &o2ib_params.tunables;
 	struct o2ib_wishes wishes = { .given = { true, true, true, true, true } };
+	struct o2ib_tunables tunables;
 	struct o2ib_remark remark;
 	int values[O2IB_TUNABLES] = {}, i;
 
 	if (!*o2ib_params.ipif_name)
 		return o2ib_refuse(NULL, -EINVAL, "ipif_name is empty");
 
-	o2ib_tunables_to_values(tunables, wishes.value);
+	kernel_param_lock(THIS_MODULE);
+	o2ib_tunables_to_values(&wished, wishes.value);
 	o2ib_wishes_grant(&wishes, lnet_params.credits, values);
 	for (i = 0; i < O2IB_TUNABLES; i++)
 		if (o2ib_wish_adjusted(&wishes, values, i, &remark))
 			pr_notice("%s\n", remark.s);
-	*tunables = o2ib_tunables_from_values(values);
+	tunables = o2ib_tunables_from_values(values);
+	o2ib_set_default_tunables(&tunables);
 
 	mention_unused();
 	WRITE_ONCE(loaded, true);
+	kernel_param_unlock(THIS_MODULE);
 	return 0;
 }
+EXPORT_SYMBOL_GPL(o2ib_params_settle);
 
 const char *o2ib_params_networks(void)
 {
 	return networks;
 }
 
-int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer)
+static const struct kernel_param *find_param(const char *name)
 {
 	unsigned int i;
+
+	for (i = 0; i < THIS_MODULE->num_kp; i++)
+		if (!strcmp(THIS_MODULE->kp[i].name, name))
+			return &THIS_MODULE->kp[i];
+	return NULL;
+}
+
+int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer)
+{
+	const struct kernel_param *param = find_param(name);
 	int error;
 
-	for (i = 0; i < THIS_MODULE->num_kp; i++) {
-		const struct kernel_param *param = &THIS_MODULE->kp[i];
-
-		if (strcmp(param->name, name))
-			continue;
-		if (!(param->perm & 0200))
-			return o2ib_refuse(answer, -EROFS, "%s is set only at load", name);
-		kernel_param_lock(THIS_MODULE);
-		error = set_number(param->arg, value, answer);
-		kernel_param_unlock(THIS_MODULE);
-		return error;
-	}
-	return o2ib_refuse(answer, -ENOENT, "there is no parameter %.32s", name);
+	if (!param)
+		return o2ib_refuse(answer, -ENOENT, "there is no parameter %.32s", name);
+	if (!(param->perm & 0200))
+		return o2ib_refuse(answer, -EROFS, "%s is set only at load", name);
+	kernel_param_lock(THIS_MODULE);
+	error = set_number(param->arg, value, answer);
+	kernel_param_unlock(THIS_MODULE);
+	return error;
 }
+
+int o2ib_param_show(const char *name, char *page)
+{
+	const struct kernel_param *param = find_param(name);
+
+	return param ? param->ops->get(page, param) : -ENOENT;
+}
+EXPORT_SYMBOL_GPL(o2ib_param_show);
+
+int o2ib_param_store(const char *name, const char *text)
+{
+	const struct kernel_param *param = find_param(name);
+	int error;
+
+	if (!strcmp(name, "ipif_name") && sysfs_streq(text, o2ib_params.ipif_name))
+		return 0;
+	if (!param || param->ops != &number_ops)
+		return o2ib_refuse(NULL, -EBUSY,
+				   "%.32s cannot change while " KBUILD_MODNAME " is loaded", name);
+	kernel_param_lock(THIS_MODULE);
+	error = param_set(text, param);
+	kernel_param_unlock(THIS_MODULE);
+	return error;
+}
+EXPORT_SYMBOL_GPL(o2ib_param_store);
 
 void o2ib_get_lnet_params(struct o2ib_lnet_params *params)
 {
-	params->credits = lnet_params.credits;
-	params->peer_buffer_credits = lnet_params.peer_buffer_credits;
-	params->peer_timeout = lnet_params.peer_timeout;
+	params->credits = READ_ONCE(lnet_params.credits);
+	params->peer_buffer_credits = READ_ONCE(lnet_params.peer_buffer_credits);
+	params->peer_timeout = READ_ONCE(lnet_params.peer_timeout);
 	params->timeout = READ_ONCE(lnet_params.timeout);
 }
 EXPORT_SYMBOL_GPL(o2ib_get_lnet_params);

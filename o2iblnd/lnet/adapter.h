@@ -39,6 +39,10 @@ int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 		      const struct o2ib_result *result);
 
+/* params.c */
+int o2ib_lnet_params_init(void);
+void o2ib_lnet_params_exit(void);
+
 /* tunables.c */
 int o2ib_lnet_timeout(void);
 int o2ib_lnet_defaults(struct lnet_lnd_tunables *driver,
@@ -52,8 +56,6 @@ void o2ib_lnet_follow_tunables(struct o2ib_rail *rail);
 /* netlink.c */
 #ifdef O2IB_LNET_NETLINK
 extern const struct ln_key_list o2ib_lnet_keys;
-int o2ib_lnet_netlink_get(int command, struct sk_buff *reply, int type,
-			  void *data, bool backup);
 int o2ib_lnet_netlink_set(int command, struct nlattr *attr, int key,
 			  void *data);
 #endif

@@ -66,6 +66,18 @@ static inline int o2ib_lnet_recv_op(struct lnet_ni *ni, void *delivery,
 
 #ifdef O2IB_HAVE_LNET_NETLINK
 #define O2IB_LNET_NETLINK 1
+int o2ib_lnet_netlink_get(int command, struct sk_buff *reply, int type,
+			  void *data, bool backup);
+
+#ifdef O2IB_HAVE_LNET_NETLINK_BACKUP
+#define o2ib_lnet_netlink_get_op o2ib_lnet_netlink_get
+#else
+static inline int o2ib_lnet_netlink_get_op(int command, struct sk_buff *reply,
+					   int type, void *data)
+{
+	return o2ib_lnet_netlink_get(command, reply, type, data, false);
+}
+#endif
 #endif
 
 static inline int

@@ -23,7 +23,7 @@ static const struct lnet_lnd driver = {
 	O2IB_LNET_DEFAULTS_OP
 #ifdef O2IB_LNET_NETLINK
 	.lnd_keys = &o2ib_lnet_keys,
-	.lnd_nl_get = o2ib_lnet_netlink_get,
+	.lnd_nl_get = o2ib_lnet_netlink_get_op,
 	.lnd_nl_set = o2ib_lnet_netlink_set,
 #endif
 };
@@ -60,19 +60,27 @@ static int __init o2ib_lnet_init(void)
 
 	if (err)
 		return err;
-	if (place_is_taken()) {
-		pr_err("LNet already has an o2ib driver: unload ko2iblnd first\n");
-		unregister_module_notifier(&rival_watch);
-		return -EBUSY;
+	err = place_is_taken() ? -EEXIST : o2ib_lnet_params_init();
+	if (!err) {
+		lnet_register_lnd(&driver);
+		return 0;
 	}
-	lnet_register_lnd(&driver);
-	return 0;
+
+	unregister_module_notifier(&rival_watch);
+	if (err != -EEXIST)
+		return err;
+	pr_err("LNet already has an o2ib driver: unload ko2iblnd first\n");
+	/* modprobe would take -EEXIST for success. */
+	return -EBUSY;
 }
 
 static void __exit o2ib_lnet_exit(void)
 {
 	lnet_unregister_lnd(&driver);
+	o2ib_lnet_params_exit();
 	unregister_module_notifier(&rival_watch);
+	/* lustre_rmmod removes only what depends on Lustre, which o2iblnd does not. */
+	pr_notice("unloaded; o2iblnd holds rdma_cm until it goes too, as by \"modprobe -r ko2iblnd\"\n");
 }
 
 module_init(o2ib_lnet_init);

@@ -219,6 +219,7 @@ static void connect(struct o2ib_conn *conn)
 {
 	struct sa_path_rec *path = conn->id->route.path_rec;
 	u8 bytes[O2IB_HANDSHAKE_SIZE];
+	int mtu = o2ib_param(ib_mtu);
 	struct rdma_conn_param param;
 	enum o2ib_reason reason;
 
@@ -233,8 +234,8 @@ static void connect(struct o2ib_conn *conn)
 		return;
 	}
 
-	if (path && o2ib_params.ib_mtu)
-		path->mtu = ib_mtu_int_to_enum(o2ib_params.ib_mtu);
+	if (path && mtu)
+		path->mtu = ib_mtu_int_to_enum(mtu);
 	param = o2ib_cm_param(conn, O2IB_CONNREQ, bytes);
 	close_on_error(conn, o2ib_rdma_connect_locked(conn->id, &param));
 }

@@ -23,11 +23,25 @@ static __printf(3, 4) int refuse(struct o2ib_why *why, int error,
 	return error;
 }
 
+/* The default tunables depend on each other, so they change all at once. */
+static DEFINE_SPINLOCK(defaults_lock);
+
 void o2ib_default_tunables(struct o2ib_tunables *tunables)
 {
+	unsigned long flags;
+
+	spin_lock_irqsave(&defaults_lock, flags);
 	*tunables = o2ib_params.tunables;
+	spin_unlock_irqrestore(&defaults_lock, flags);
 }
 EXPORT_SYMBOL_GPL(o2ib_default_tunables);
+
+void o2ib_set_default_tunables(const struct o2ib_tunables *tunables)
+{
+	spin_lock_irq(&defaults_lock);
+	o2ib_params.tunables = *tunables;
+	spin_unlock_irq(&defaults_lock);
+}
 
 static int check_range(const char *name, int value, int low, int high,
 		       struct o2ib_why *why)

@@ -12,13 +12,15 @@
 #define O2IB_MAX_TIMEOUT	86400
 
 struct o2ib_params {
-	/* Fixed at load. The timeout in @tunables is 0. */
+	/* Use o2ib_default_tunables(). Their timeout is 0. */
 	struct o2ib_tunables tunables;
+
+	/* Fixed at load. */
 	char ipif_name[O2IB_IFNAME_SIZE];
 	int service;
-	int ib_mtu;
 
 	/* These may change at any time: use o2ib_param(). */
+	int ib_mtu;
 	int timeout;		/* seconds, at least 1 */
 	int keepalive;		/* seconds; off unless positive */
 	int cksum;
@@ -39,5 +41,7 @@ struct o2ib_params {
 extern struct o2ib_params o2ib_params;
 
 #define o2ib_param(name) READ_ONCE(o2ib_params.name)
+
+void o2ib_set_default_tunables(const struct o2ib_tunables *tunables);
 
 #endif

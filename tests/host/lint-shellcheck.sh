@@ -12,4 +12,13 @@ lint() {
 		xargs -0 -n 16 -P "$(nproc)" shellcheck -x -f gcc -e SC2016
 }
 
+# What modprobe will run. It fills in the options, which are meant to be split.
+lint_switch() {
+	modprobe --config o2iblnd/lnet --dirname "$T" --showconfig |
+		sed -nE 's/^(install|remove) ko2iblnd //p' >"$T/switch"
+	(($(wc -l <"$T/switch") == 2))
+	shellcheck -s sh -f gcc -e SC2010,SC2015,SC2086,SC2116 "$T/switch"
+}
+
 check "shellcheck is silent" lint
+check "and about the commands for modprobe" lint_switch

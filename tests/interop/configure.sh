@@ -95,6 +95,3 @@ check "ko2iblnd cannot be loaded over ours" lustre_on a "
 	lnetctl ping $B"
 check "ours refuses to load over ko2iblnd" lustre_on b "
 	fails site_modprobe o2iblnd_lnet; logged 'unload ko2iblnd first'; lnetctl ping $A"
-check "a bad option keeps the driver from loading" lustre_on a "
-	lnet_down; lnet_start ours 'options ko2iblnd tos=999'
-	fails net_add; prints '' loaded_driver; logged 'tos.*999'"

@@ -27,7 +27,7 @@ site_install() {
 	# Every program searches here first, and a miss on 9p is slow.
 	cp -a "$LUSTRE"/{lnet/utils/lnetconfig,lustre/utils}/.libs/*.so* "$SITE/lib/"
 	ln -sf "$LUSTRE"/lnet/utils/.libs/{lnetctl,lst} \
-		"$LUSTRE"/lustre/utils/.libs/{lctl,lfs} "$SITE/bin/"
+		"$LUSTRE"/lustre/{utils/.libs/{lctl,lfs},scripts/lustre_rmmod} "$SITE/bin/"
 	site_add_modules "$LUSTRE"/{libcfs,lnet}/libcfs/libcfs.ko \
 		"$LUSTRE"/lnet/{lnet/lnet,selftest/lnet_selftest}.ko \
 		"$LUSTRE"/lnet/klnds/*/{ko2iblnd,ksocklnd}.ko \
@@ -46,13 +46,14 @@ site_install() {
 # use_driver ours|stock [LINE...]: with these lines in the site's configuration.
 use_driver() {
 	site_install
+	echo "$1" >"$SITE/driver"
 	rm -f "$SITE/modprobe.d/00-o2iblnd-lnet.conf"
 	[ "$1" = stock ] || cp "$TOP/o2iblnd/lnet/00-o2iblnd-lnet.conf" "$SITE/modprobe.d/"
 	printf '%s\n' "${@:2}" >"$SITE/modprobe.d/lustre.conf"
 }
 
 loaded_driver() {
-	if [ -d /sys/module/ko2iblnd ]; then echo stock; fi
+	if grep -q '^ko2iblnd ' /proc/modules; then echo stock; fi
 	if [ -d /sys/module/o2iblnd_lnet ]; then echo ours; fi
 }
 
@@ -63,14 +64,17 @@ lnet_start() {
 	lnetctl lnet configure
 }
 
-# net_add [OPTION...]: o2ib, on the first rail.
-net_add() { lnetctl net add --skip-mr-route-setup --net o2ib --if "$IF" "$@"; }
+# net_add [OPTION...]: o2ib, on the first rail. If ours did not load, ko2iblnd
+# would take its place and pass many a test.
+net_add() {
+	lnetctl net add --skip-mr-route-setup --net o2ib --if "$IF" "$@" &&
+		same "$(loaded_driver)" "$(<"$SITE/driver")"
+}
 
 # lnet_up ours|stock [LINE...]: LNet on the first rail, ready for lst.
 lnet_up() {
 	lnet_start "$@"
 	net_add --net o2ib
-	[ "$(loaded_driver)" = "$1" ]
 	site_modprobe lnet_selftest
 }
 
