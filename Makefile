@@ -8,13 +8,15 @@ make install     install, with modules for one kernel; takes DESTDIR= and prefix
 make uninstall   undo either of those
 make dist        a tarball that needs no autoconf, in build/packages
 make deb, rpm    o2iblnd-dkms and o2iblnd-utils, in build/packages
+make kmod        an rpm of the modules for one kernel; takes SIGN_KEY= and SIGN_CERT=
 make demo        boot two guests and move verified data between them
 make check       lint, unit tests and integration tests (one test: tests/run NAME)
 make faults      the slower tests of faults, races and misbehaving peers; make check
                  runs a quarter of them, picked by the commit or by SHARE=1..4|none
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
-make matrix      other kernels, arm64, clang and a second RDMA stack
+make matrix      other kernels, arm64, clang and a second RDMA stack; takes lists of
+                 built kernels, TREES=, and of vendors' stacks, STACKS=
 make bench       speed and memory beside bare verbs and, with LUSTRE=DIR, ko2iblnd
 make packages    install, boot, upgrade and remove in a fresh Debian; needs root
 make soak        random faults under traffic; takes SEED= and DURATION= (seconds)
@@ -25,6 +27,7 @@ make clean       remove what was built (distclean: also what configure wrote)
 KDIR=DIR         the kernel to build for (default: the running one)
 KERNEL=NAME      or a cached guest kernel: 6.1, 6.12 or debug
 LUSTRE=DIR       also build the LNet driver, against this Lustre
+LUSTRE=yes       or against the one that is installed for the kernel
 TESTS=1          also build the example, the KUnit module and the scripted peer
 VARIANT=NAME     a separate build directory, for use with the next three
 MODULE_CFLAGS=   more compiler flags for the modules
@@ -45,11 +48,12 @@ CONFIGURE_FLAGS ?= $(O2IB_CONFIGURE_ARGS)
 # Two trees can have one release name, so their paths go into the name too.
 release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h 2>/dev/null)
-trees := $(shell echo $(realpath $(KDIR) $(LUSTRE)) | sha256sum | cut -c1-6)
+lustre := $(if $(filter yes,$(LUSTRE)),yes,$(abspath $(LUSTRE)))
+trees := $(shell echo $(realpath $(KDIR)) $(or $(realpath $(lustre)),$(lustre)) | sha256sum | cut -c1-6)
 BUILD ?= build/$(or $(release),unknown)-$(trees)$(VARIANT:%=-%)
 
 configure_args := --with-kernel=$(abspath $(KDIR)) \
-	$(addprefix --with-lustre=,$(abspath $(LUSTRE))) $(CONFIGURE_FLAGS)
+	$(addprefix --with-lustre=,$(lustre)) $(CONFIGURE_FLAGS)
 module_sources := $(wildcard Kbuild include o2iblnd examples tests/kunit tests/gpu)
 no_btf := $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
 programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile $(if $(TESTS),tests/peer/Makefile)))
@@ -134,4 +138,4 @@ clean:
 	rm -rf build
 
 distclean: clean
-	rm -rf configure config.h config.log config.mk config.status probes
+	rm -rf configure config.h config.log config.mk config.status probes lustre-*

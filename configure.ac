@@ -11,8 +11,8 @@ AC_ARG_WITH([kernel],
 		[build directory of the target kernel (default: the running one's)])],
 	[KDIR=$withval], [KDIR=/lib/modules/$(uname -r)/build])
 AC_ARG_WITH([lustre],
-	[AS_HELP_STRING([--with-lustre=DIR],
-		[also build the LNet driver, against the Lustre in DIR])],
+	[AS_HELP_STRING([--with-lustre@<:@=DIR@:>@],
+		[also build the LNet driver, against the Lustre in DIR (default: the one that is installed for the target kernel)])],
 	[], [with_lustre=no])
 
 AS_IF([test ! -f "$KDIR/Makefile"],
@@ -28,9 +28,9 @@ O2IB_INCLUDE([kernel-*.m4])
 O2IB_PROBE_RUN
 
 AS_IF([test "$with_lustre" != no], [
-	AS_IF([test ! -d "$with_lustre"],
-		[AC_MSG_ERROR([--with-lustre needs a directory, and $with_lustre is not one])])
-	LUSTRE=$(cd "$with_lustre" && pwd)
+	AS_IF([test "$with_lustre" = yes], [LUSTRE=yes],
+		[test -d "$with_lustre"], [LUSTRE=$(cd "$with_lustre" && pwd)],
+		[AC_MSG_ERROR([--with-lustre takes a directory or nothing, and $with_lustre is neither])])
 	m4_ifdef([O2IB_LUSTRE], [O2IB_LUSTRE])
 	O2IB_PROBE_RUN
 ])
@@ -38,6 +38,7 @@ AS_IF([test "$with_lustre" != no], [
 AC_SUBST([CONFIGURE_ARGS])
 AC_SUBST([KDIR])
 AC_SUBST([LUSTRE])
+AC_SUBST([LUSTRE_VERSION])
 AC_SUBST([LUSTRE_CFLAGS])
 AC_SUBST([LUSTRE_SYMVERS])
 AC_CONFIG_FILES([config.mk:autoconf/config.mk.in])

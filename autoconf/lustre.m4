@@ -1,24 +1,42 @@
 dnl SPDX-License-Identifier: GPL-2.0
-dnl Find LNet's headers and symbols under $LUSTRE, and queue the probes of it.
+dnl Find LNet's headers and symbols, and queue the probes of it. $LUSTRE is a
+dnl directory, or "yes" for the Lustre that is installed.
 m4_define([O2IB_LUSTRE], [
+found=$("$srcdir/autoconf/lustre.sh" "$KDIR" "$LUSTRE") ||
+	AC_MSG_ERROR([found no Lustre to build against])
+lustre_headers=$(echo "$found" | head -n 1)
+lustre_build=$(echo "$found" | tail -n 1)
+LUSTRE_VERSION=$(sed -n 's/.*define LUSTRE_VERSION_STRING "\(.*\)"/\1/p' "$lustre_build/config.h")
+AC_MSG_CHECKING([for Lustre])
+AC_MSG_RESULT([$LUSTRE_VERSION, in $lustre_headers])
+
 AC_ARG_WITH([lustre-symvers],
 	[AS_HELP_STRING([--with-lustre-symvers=FILE],
-		[Lustre's Module.symvers, if it is not at the top of its directory])],
+		[Lustre's Module.symvers, if it is not beside its config.h])],
 	[LUSTRE_SYMVERS=$(realpath -m "$withval")
 	 CONFIGURE_ARGS="$CONFIGURE_ARGS --with-lustre-symvers=$LUSTRE_SYMVERS"],
-	[LUSTRE_SYMVERS=$LUSTRE/Module.symvers])
-
-AS_IF([test ! -f "$LUSTRE/config.h"],
-	[AC_MSG_ERROR([$LUSTRE has no config.h: name a built Lustre tree or its development headers])])
+	[LUSTRE_SYMVERS=$lustre_build/Module.symvers])
 AS_IF([! grep -qsw lnet_register_lnd "$LUSTRE_SYMVERS"],
 	[AC_MSG_ERROR([$LUSTRE_SYMVERS does not list LNet's symbols: build Lustre's modules, or use --with-lustre-symvers=FILE])])
 
 dnl As system headers, so that their warnings are not taken for ours.
-LUSTRE_CFLAGS="-include $LUSTRE/config.h"
+LUSTRE_CFLAGS="-include $lustre_build/config.h"
 for dir in include include/uapi libcfs/include lnet/include lnet/include/uapi; do
-	AS_IF([test -d "$LUSTRE/$dir"],
-		[LUSTRE_CFLAGS="$LUSTRE_CFLAGS -isystem $LUSTRE/$dir"])
+	AS_IF([test -d "$lustre_headers/$dir"],
+		[LUSTRE_CFLAGS="$LUSTRE_CFLAGS -isystem $lustre_headers/$dir"])
 done
+dnl A development package has them all at its top.
+AS_IF([test -d "$lustre_headers/uapi"],
+	[LUSTRE_CFLAGS="$LUSTRE_CFLAGS -isystem $lustre_headers -isystem $lustre_headers/uapi"])
+
+dnl That of 2.17 leaves out lustre_compat/, whose headers each add backports to the
+dnl kernel's of the same name. A driver needs none of them.
+rm -rf lustre-missing
+for header in $(grep -rhos 'lustre_compat/.*\.h' "$lustre_headers/linux" | sort -u); do
+	mkdir -p "lustre-missing/$(dirname "$header")"
+	echo "@%:@include <${header@%:@*/}>" >"lustre-missing/$header"
+done
+AS_IF([test -d lustre-missing], [LUSTRE_CFLAGS="$LUSTRE_CFLAGS -isystem $PWD/lustre-missing"])
 probe_cflags=$LUSTRE_CFLAGS
 probe_symvers=$LUSTRE_SYMVERS
 

@@ -87,7 +87,7 @@ cat >&AS_MESSAGE_FD <<_O2IB_EOF
 $PACKAGE_STRING
   kernel: $KDIR
   RDMA:   $RDMA_STACK
-  Lustre: ${LUSTRE:-none}
+  Lustre: ${lustre_headers:-none}
 $(cat probes/summary)
 
 _O2IB_EOF

@@ -4,27 +4,12 @@
 #
 # usage: stack.sh KDIR auto | kernel | DIR
 kdir=$1 choice=$2
-PATH=$PATH:/usr/sbin:/sbin
-release=$(sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' "$kdir/include/generated/utsrelease.h")
+# shellcheck source=autoconf/target.sh
+. "$(dirname "$0")/target.sh"
 
-die() {
-	echo "$*" >&2
-	exit 1
-}
-
-# The system that the kernel is installed in, which need not be the running one.
-system_root() {
-	dir=$kdir
-	until [ -z "$dir" ] || [ -d "$dir/lib/modules/$release" ]; do
-		dir=${dir%/*}
-	done
-	echo "${dir%/usr}"
-}
-
-# The rdma_cm that modprobe would load there, unless it is the kernel's own.
+# The rdma_cm that modprobe would load, unless it is the kernel's own.
 vendor_module() {
-	file=$(modinfo -b "$root/" -k "$release" -n rdma_cm 2>/dev/null) &&
-		[ -f "$file" ] && [ "$(modinfo -F intree "$file")" != Y ] && echo "$file"
+	file=$(installed rdma_cm) && [ "$(modinfo -F intree "$file")" != Y ] && echo "$file"
 }
 
 # lacks DIR: print what keeps it from being a stack.
@@ -42,18 +27,24 @@ lacks() {
 # built DIR: did $module come from there? Names and links can be stale, so only
 # without symbol versions does a directory's name decide.
 built() {
-	if ! versions=$(modprobe --dump-modversions "$module" 2>/dev/null | grep .); then
+	if versions=$(symbol_versions "$module"); then
+		echo "$versions" | agrees "$1/Module.symvers"
+	else
 		[ "${1##*/}" = "$release" ]
-		return
 	fi
-	{ echo "$versions" && modprobe --show-exports "$module" 2>/dev/null; } | awk '
-		NR == FNR { version[$2] = $1; next }
-		$2 in version && $1 !~ /^0x0+$/ { if (version[$2] == $1) same++; else other++ }
-		END { exit other || !same }' "$1/Module.symvers" -
+}
+
+# Only an index of the kernel's modules tells which stack it loads.
+check_index() {
+	[ ! -s "$root/lib/modules/$release/modules.dep.bin" ] || ! command -v modinfo >/dev/null ||
+		return 0
+	for dir in "$root"/usr/src/ofa_kernel*; do
+		[ ! -d "$dir" ] || die "$dir holds a vendor's RDMA stack, and there is no telling whether Linux $release loads it: that takes kmod, and that kernel's modules under $root/lib/modules. Say which with --with-o2ib=DIR or --with-o2ib=kernel"
+	done
 }
 
 pick() {
-	[ -n "$module" ] || { echo kernel && return; }
+	[ -n "$module" ] || { check_index && echo kernel && return; }
 	for dir in "$root"/usr/src/ofa_kernel*/*/"$release" "$root"/usr/src/ofa_kernel*/"$release" \
 		"$root"/usr/src/ofa_kernel*/default "$root"/usr/src/ofa_kernel*; do
 		! lacks "$dir" >/dev/null && built "$dir" && realpath "$dir" && return
@@ -65,7 +56,6 @@ warn() {
 	echo "WARNING: Linux $release loads ${module:-its own rdma_cm}, which is not from the stack that --with-o2ib names. Unless that changes, o2iblnd will not load" >&2
 }
 
-root=$(system_root)
 module=$(vendor_module)
 case $choice in
 auto) pick ;;

@@ -9,15 +9,16 @@
 
 declare -A kernel_dir=() kernel_lustre=() kernel_modules=()
 
-# The cached kernel that a Lustre tree was built for.
-lustre_kernel() {
+# kernel_of MODULE: the cached kernel that it was built for, which is one of
+# Debian's, the debug kernel, or one of the built trees in $TREES.
+kernel_of() {
 	local release dir
-	release=$(modinfo -F vermagic "$1/lnet/lnet/lnet.ko" | cut -d' ' -f1)
-	for dir in 6.12 6.1 debug; do
-		dir=$("$TOP/scripts/kernel.sh" $dir) || continue
+	release=$(modinfo -F vermagic "$1" | cut -d' ' -f1)
+	for dir in 6.12 6.1 ${TREES-} debug; do
+		dir=$("$TOP/scripts/kernel.sh" "$dir" 2>/dev/null) || continue
 		[ ! -d "$dir/root/lib/modules/$release" ] || { echo "$dir" && return; }
 	done
-	say "$1 is built for Linux ${release:-(unknown)}, which is none of the guest kernels"
+	say "$1 is built for Linux ${release:-(unknown)}: name that kernel's tree in TREES"
 	return 1
 }
 
@@ -31,7 +32,7 @@ find_kernel() {
 	lustre | lustre-lts)
 		[ -n "${!variable-}" ] || { say "$variable is not set" && return 77; }
 		kernel_lustre[$1]=$(realpath "${!variable}")
-		dir=$(lustre_kernel "${kernel_lustre[$1]}") || return
+		dir=$(kernel_of "${kernel_lustre[$1]}/lnet/lnet/lnet.ko") || return
 		;;
 	*) dir=$("$TOP/scripts/kernel.sh" "$1") || return ;;
 	esac

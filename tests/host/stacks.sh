@@ -7,13 +7,13 @@
 # timeout: 900
 # shellcheck source=tests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
+# shellcheck source=tests/lib/system.sh
+. "$TOP/tests/lib/system.sh"
 
 kernel=${kernel_dir[6.12]}
-release=$(ls "$kernel/root/lib/modules")
 real=$(realpath "$kernel/build")
-system=$(realpath "$(mktemp -d)")
+make_system "$(realpath "$(mktemp -d)")" "$kernel"
 at_exit rm -r "$system"
-modules=$system/lib/modules/$release
 vendor=$system/usr/src/ofa_kernel/default
 top_make -s configure
 
@@ -41,33 +41,30 @@ make_vendor() {
 }
 
 # The directory that is named for the kernel is left over from another build.
-make_system() {
+make_stale() {
 	local stale=${vendor%/*}/x86_64/$release
-	mkdir -p "$modules"/{kernel,updates} "$stale"
-	cp -s "$kernel/root/lib/modules/$release"/kernel/drivers/infiniband/core/rdma_cm.ko* "$modules/kernel"
-	touch "$modules"/modules.{order,builtin,builtin.modinfo}
-	ln -s "$real" "$modules/build"
+	mkdir -p "$stale"
 	ln -s "$vendor/include" "$stale"
 	sed 's/^0x..../0x1234/' "$vendor/Module.symvers" >"$stale/Module.symvers"
-	depmod -b "$system" "$release"
 }
 
 # picks CHOICE STACK: and leaves any warning in $T/said.
-picks() { [ "$("$TOP/autoconf/stack.sh" "$modules/build" "$1" 2>"$T/said")" = "$2" ]; }
+picks() { [ "$("$TOP/autoconf/stack.sh" "$kdir" "$1" 2>"$T/said")" = "$2" ]; }
 picks_quietly() { picks "$@" && [ ! -s "$T/said" ]; }
 obeys_and_warns() { picks "$1" "$1" && grep 'will not load' "$T/said"; }
 
-configure() { (cd "$system" && "$TOP/configure" --with-kernel="$modules/build" "$@" 2>&1); }
+configure() { (cd "$system" && "$TOP/configure" --with-kernel="$kdir" "$@" 2>&1); }
 
 # refuses CHOICE MESSAGE
 refuses() { fails configure --with-o2ib="$1" | grep "$2"; }
 
 make_vendor
-make_system
+make_stale
 check "a vendor's headers alone do not displace the kernel's stack" picks_quietly auto kernel
 check "--with-o2ib=DIR is obeyed, with a warning" obeys_and_warns "$vendor"
-cp "$vendor"/*.ko "$modules/updates"
-depmod -b "$system" "$release"
+rm "${kdir%/*}/modules.dep.bin"
+check "configure stops if it cannot tell which stack the kernel loads" refuses auto 'no telling'
+install_modules "$vendor"/*.ko
 check "the stack that the kernel loads is picked, and not a stale one" picks_quietly auto "$vendor"
 check "naming that stack draws no warning" picks_quietly "$vendor" "$vendor"
 check "--with-o2ib=kernel is obeyed, with a warning" obeys_and_warns kernel

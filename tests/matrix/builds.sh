@@ -7,18 +7,18 @@
 # timeout: 3600
 # shellcheck source=tests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
+# shellcheck source=tests/lib/system.sh
+. "$TOP/tests/lib/system.sh"
 
-# builds KERNEL MARK: MARK names the machine or the compiler in the module.
+# builds KDIR MARK: MARK names the machine or the compiler in the module.
 builds() {
-	local arguments=(KDIR="${kernel_dir[$1]}/build" LUSTRE= TESTS=1 VARIANT=matrix
-		MODULE_CFLAGS='-Werror -g0') dir
+	local arguments=(KDIR="$1" LUSTRE= TESTS=1 VARIANT=matrix MODULE_CFLAGS='-Werror -g0') dir
 	dir=$(top_make -s "${arguments[@]}" builddir)
 	# The warnings of objtool and modpost would not come a second time.
 	[ -e "$dir/silent" ] || rm -rf "$dir"
 	rm -f "$dir/silent"
 	top_make "${arguments[@]}" modules 2>&1 | tee "$T/build"
-	# Kbuild remarks on tools that are not those which built the kernel.
-	fails grep -iP 'warning:(?! (the compiler|pahole version) differs)' "$T/build"
+	is_silent "$T/build"
 	touch "$dir/silent"
 	readelf -h -p .comment "$dir/o2iblnd.ko" | grep "$2"
 }
@@ -28,12 +28,16 @@ check_build() {
 	local status=0
 	find_kernel "$2" || status=$?
 	case $status in
-	0) check "$1" builds "${@:2}" ;;
+	0) check "$1" builds "${kernel_dir[$2]}/build" "$3" ;;
 	77) echo "skip $1: the kernel is not available" >>"$RESULTS" ;;
 	*) return "$status" ;;
 	esac
 }
 
+for tree in ${TREES-}; do
+	check "$(sed 's/.*"\(.*\)"/\1/' "$tree/include/generated/utsrelease.h"), in ${tree##*/}" \
+		builds "$tree" ELF
+done
 for kernel in 5.10 6.1 6.12 newest; do
 	check_build "Debian's $kernel" $kernel X86-64
 done

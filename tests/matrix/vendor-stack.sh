@@ -10,6 +10,8 @@
 # timeout: 3600
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
+# shellcheck source=tests/lib/system.sh
+. "$TOP/tests/lib/system.sh"
 
 kernel=${kernel_dir[6.12]}
 release=$(ls "$kernel/root/lib/modules")
@@ -40,24 +42,14 @@ build_stand_in() {
 	touch ready
 }
 
-# A system that has the kernel and two vendor stacks, and loads neither yet.
-# The one that its names point to is left over from another build.
-make_system() {
-	local modules=$system/lib/modules/$release stale=${vendor%/*}/x86_64/$release
-	rm -rf "$system"
-	mkdir -p "$modules/kernel/drivers" "$vendor" "$stale"
-	cp -rs "$kernel/root/lib/modules/$release/kernel/drivers/infiniband" "$modules/kernel/drivers"
-	touch "$modules"/modules.{order,builtin,builtin.modinfo}
-	ln -s "$kernel/build" "$modules/build"
+# Two vendor stacks, of which the system loads neither yet. The one that its
+# names point to is left over from another build.
+add_headers() {
+	local stale=${vendor%/*}/x86_64/$release
+	mkdir -p "$vendor" "$stale"
 	ln -s "$stand_in"/{include,Module.symvers} "$vendor"
 	ln -s "$stand_in/include" "$stale"
 	sed 's/^0x.../0x123/' "$stand_in/Module.symvers" >"$stale/Module.symvers"
-	depmod -b "$system" "$release"
-}
-
-install_stand_in() {
-	cp -rs "$stand_in/modules" "$system/lib/modules/$release/updates"
-	depmod -b "$system" "$release"
 }
 
 # picks CHOICE STACK: and leaves any warning in $T/said.
@@ -83,10 +75,7 @@ absent_if_not_the_vendors() {
 }
 
 builds_for_the_vendor() {
-	local arguments=(KDIR="$kdir" LUSTRE= TESTS= VARIANT=vendor MODULE_CFLAGS=-Werror)
-	built=$(top_make -s "${arguments[@]}" builddir)
-	rm -rf "$built"
-	top_make "${arguments[@]}" modules | tee "$T/build"
+	builds_silently LUSTRE= TESTS= VARIANT=vendor
 	grep "RDMA: *$vendor\$" "$T/build"
 	[ "$(modinfo -F rdma_stack "$built/o2iblnd.ko")" = "$vendor" ]
 }
@@ -105,14 +94,13 @@ switch_stack() {
 
 [ -e "$stand_in/ready" ] || step "Building the stand-in stack" "$stand_in.log" build_stand_in
 top_make -s configure
-system=$TOP/build/vendor-system
-kdir=$system/lib/modules/$release/build
+make_system "$TOP/build/vendor-system" "$kernel"
 vendor=$system/usr/src/ofa_kernel/default
-make_system
+add_headers
 
 check "a vendor's headers alone do not displace the kernel's stack" picks auto kernel
 check "--with-o2ib=DIR is obeyed, with a warning" obeys_and_warns "$vendor"
-install_stand_in
+install_modules "$stand_in"/modules/*.ko
 check "the stack that the kernel loads is picked, and not a stale one" picks auto "$vendor"
 check "--with-o2ib=kernel is obeyed, with a warning" obeys_and_warns kernel
 check "headers without symbols are refused" refuses "$(realpath "$kdir")/../"*-common 'lacks a Module.symvers'
