@@ -14,9 +14,11 @@ site_file = $(DESTDIR)/etc/dkms/o2iblnd.conf
 
 install_data := install -D -m 644
 utils_make = $(MAKE) -C utils O=$(CURDIR)/build/utils prefix=$(prefix) sbindir=$(sbindir)
+sign_modules = for module in $(moduledir)/updates/o2iblnd*.ko; do \
+	$(KDIR)/scripts/sign-file sha256 '$(SIGN_KEY)' '$(SIGN_CERT)' $$module || exit; done
 
 .PHONY: install install-modules install-utils install-docs install-dkms dkms \
-	dkmsdir-free uninstall uninstall-dkms dist deb rpm packages
+	dkmsdir-free uninstall uninstall-dkms dist deb rpm kmod packages
 
 install: install-modules install-utils install-docs
 
@@ -24,6 +26,8 @@ install-modules: modules
 	rm -f $(moduledir)/updates/o2iblnd_lnet.ko
 	$(install_data) -t $(moduledir)/updates \
 		$(patsubst %,$(BUILD)/o2iblnd%.ko,_selftest $(if $(LUSTRE),_lnet)) $(BUILD)/o2iblnd.ko
+	$(if $(STRIP_MODULES),strip --strip-debug $(moduledir)/updates/o2iblnd*.ko)
+	$(if $(SIGN_KEY)$(SIGN_CERT),$(sign_modules))
 	$(install_data) -t $(moduledir)/o2iblnd $(BUILD)/Module.symvers
 	$(install_data) -t $(moduledir)/o2iblnd/include/o2iblnd include/o2iblnd/*.h
 	$(if $(DESTDIR),,/sbin/depmod $(release))
@@ -118,6 +122,21 @@ rpm: dist
 	mv $(out)/rpm/RPMS/*/*.rpm $(out)
 	rm -r $(out)/rpm
 
+staged := $(abspath $(out))/kmod/staged
+built_against = $$(sed -n 's/^O2IB_$(1) := \(..*\)/\1/p' $(BUILD)/config.mk | grep . || echo none)
+
+kmod:
+	rm -rf $(out)/kmod
+	$(MAKE) install-modules KDIR=$(KDIR) BUILD=$(BUILD) DESTDIR=$(staged) STRIP_MODULES=y
+	$(if $(LUSTRE),$(install_data) -t $(staged)/usr/lib/modprobe.d o2iblnd/lnet/*.conf)
+	$(fill_in) rpm/kmod-o2iblnd.spec.in >$(out)/kmod/kmod.spec
+	$(afresh) rpmbuild -bb --define '_topdir $(abspath $(out))/kmod' \
+		--define 'staged $(staged)' --define 'kernel $(release)' \
+		--define "stack $(call built_against,RDMA_STACK)" \
+		--define "lustre $(call built_against,LUSTRE_VERSION)" $(out)/kmod/kmod.spec
+	mv $(out)/kmod/RPMS/*/*.rpm $(out)
+	rm -r $(out)/kmod
+
 packages:
 	@scripts/setup.sh packages
-	@LUSTRE='$(LUSTRE)' tests/run $(patsubst %,tests/packages/%.sh,deb clone tarball rpm lustre)
+	@LUSTRE='$(LUSTRE)' tests/run $(patsubst %,tests/packages/%.sh,deb clone tarball rpm kmod lustre)

@@ -16,6 +16,17 @@ next_packages() {
 	package deb "$tree"
 }
 
+install_lnet() {
+	stage_lnet "$T/lnet" "$OLD"
+	mkdir "$T/lnet/DEBIAN"
+	printf '%s\n' 'Package: lnet' 'Version: 1' 'Architecture: all' 'Maintainer: none' \
+		'Description: test' >"$T/lnet/DEBIAN/control"
+	printf '#!/bin/sh\ndepmod %s\n' "$OLD" >"$T/lnet/DEBIAN/postinst"
+	chmod +x "$T/lnet/DEBIAN/postinst"
+	dpkg-deb --build "$T/lnet" "$ROOT/opt/lnet.deb"
+	inside apt-get install /opt/lnet.deb
+}
+
 build_example() {
 	inside "cp -r /usr/share/doc/o2iblnd-dkms/examples /opt/$1 && make -C /opt/$1 KVER=$1"
 }
@@ -35,10 +46,11 @@ mkdir "$ROOT/etc/dkms"
 echo "WITH_LUSTRE='/unclosed" >"$ROOT$SITE"
 check "a malformed site file fails the installation" refuses "failed for $OLD $NEW" \
 	inside apt-get install -o Dpkg::Options::=--force-confold openssl '/tmp/*.deb'
-echo "WITH_O2IB=/no/such/stack" >"$ROOT$SITE"
+echo "WITH_O2IB=/no/such/stack WITH_LUSTRE=yes" >"$ROOT$SITE"
 check "so does a choice that configure refuses, with its reason" \
 	refuses "/no/such/stack is not a built RDMA stack" inside dpkg --configure -a
 check "and DKMS claims no module" prints "o2iblnd/$VERSION: added" inside dkms status
+check "but the switch is there, to log why LNet gets ko2iblnd" inside test -e $SWITCH
 
 echo 'CONFIGURE_FLAGS=--cache-file=/tmp/chosen-$kernelver' >"$ROOT$SITE"
 check "the packages install once that is mended" inside dpkg --configure -a
@@ -65,6 +77,8 @@ check "both kernels have the new version" installed "$NEXT"
 check "the site's choice reached each one's configure" inside ls "/tmp/chosen-{$OLD,$NEW}"
 check "the old version is gone" inside test ! -e "/usr/src/o2iblnd-$VERSION" \
 	-a ! -e "/var/lib/dkms/o2iblnd/$VERSION"
+check "a package that changes a kernel's LNet has that kernel built again" \
+	rebuilds_only "$OLD" "$NEW" install_lnet
 
 check "they purge" inside apt-get purge o2iblnd-dkms o2iblnd-utils
 check "and leave nothing" nothing_left

@@ -1,38 +1,63 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# DKMS with Lustre chosen, for the one kernel that $LUSTRE was built for.
+# A node with Lustre's DKMS package and ours mounts a file system after each
+# reboot. $LUSTRE_DEB is that package, and $LUSTRE gives the server.
 # kernels: none
-# timeout: 3600
+# timeout: 7200
 # shellcheck source=tests/packages/lib/system.sh
 . "$(dirname "$0")/lib/system.sh"
 
-[ -n "${LUSTRE-}" ] || skip "LUSTRE is not set"
+[[ -n ${LUSTRE-} && -n ${LUSTRE_DEB-} ]] || skip "needs LUSTRE and LUSTRE_DEB"
+LIMIT=240 MEMORY=2048
+NEW_KERNEL='linux-image-6.12-amd64 linux-headers-6.12-amd64'
+
+# mounts RELEASE MODULE [LOGGED]: from boot, with that module as LNet's driver.
+mounts() {
+	install_agent
+	LAB=$(mktemp -d -t o2iblnd.XXXXXX)
+	mkdir "$LAB"/{a,b}
+	start_from_root a "$1"
+	guest_start b "${kernel_dir[lustre]}" "${kernel_modules[lustre]}" "${kernel_lustre[lustre]}"
+	guests_wait a b
+	both fabric_up rxe
+	on b ". $TOP/tests/interop/lib/node.sh; . $TOP/tests/interop/lib/filesystem.sh
+		fs_load stock; server_start $B"
+	on a "mount --internal-only -t lustre -o device=$B:/interop $B:/interop /mnt
+		grep '^$2 ' /proc/modules; [ \$(</sys/module/ko2iblnd/parameters/peer_credits) = 16 ]
+		head -c 4M /dev/urandom >/tmp/file; dd if=/tmp/file of=/mnt/file bs=1M oflag=direct
+		dd if=/mnt/file bs=1M iflag=direct | cmp - /tmp/file; umount /mnt
+		dmesg | grep -q '${3-}'"
+	power_off
+	fails grep -aE "$KERNEL_COMPLAINT" "$T"/[ab].console
+}
+
+break_new_kernels_build() {
+	echo "[ \$kernelver != $NEW ] || WITH_O2IB=/no/such/stack" >>"$ROOT$SITE"
+	refuses "failed for $NEW" inside \
+		"dkms unbuild o2iblnd/$VERSION -k $NEW; /usr/src/o2iblnd-$VERSION/scripts/dkms-all.sh refresh"
+}
+
+build_for lustre
 fresh_root
-release=$(modinfo -F vermagic "$LUSTRE/lnet/lnet/lnet.ko" | cut -d' ' -f1)
-case $release in
-"$OLD") node=a ;;
-"$NEW") node=b ;;
-*) skip "$LUSTRE is built for $release, which the root does not have" ;;
-esac
-
-mkdir -p "$ROOT/opt/lustre" "$ROOT/etc/dkms"
-(cd "$LUSTRE" && find . -name '*.h' -o -name Module.symvers | cpio -pdm --quiet "$ROOT/opt/lustre")
-find "$LUSTRE" \( -name lnet.ko -o -name libcfs.ko \) \
-	-exec install -D -m 644 -t "$ROOT/lib/modules/$release/updates" {} +
-echo "[ \"\$kernelver\" != $release ] || WITH_LUSTRE=/opt/lustre" >"$ROOT$SITE"
+at_exit '[ -z "${LAB-}" ] || power_off'
+inside "apt-get purge $NEW_KERNEL 'linux-*-6.12.*'"
+# Lustre's package builds only for the running kernel.
+printf '#!/bin/sh\n[ "$1" != -r ] || exec echo %s\nexec /bin/uname "$@"\n' "$OLD" |
+	install /dev/stdin "$ROOT/usr/local/bin/uname"
+mkdir -p "$ROOT"/etc/{dkms,modprobe.d}
+echo WITH_LUSTRE=yes >"$ROOT$SITE"
+printf 'options %s\n' 'lnet networks=o2ib0(eth0)' 'ko2iblnd peer_credits=16' \
+	>"$ROOT/etc/modprobe.d/lustre.conf"
 package deb
-check "the packages install" \
-	inside apt-get install -o Dpkg::Options::=--force-confold '/tmp/*.deb'
-check "DKMS built for both kernels" installed "$VERSION"
-check "and the LNet driver for the chosen one" prints "/lib/modules/$release/updates/dkms" \
-	inside "find /lib/modules -name 'o2iblnd_lnet.ko*' | xargs dirname"
+cp "$LUSTRE_DEB" "$ROOT/tmp"
 
-check "guests boot from the root" boot
-check "a request for ko2iblnd loads our driver" \
-	on "$node" "modprobe ko2iblnd && test -d /sys/module/o2iblnd_lnet"
-check "the modules unload, and neither kernel complains" quiet_end
-
-: >"$ROOT$SITE"
-check "the packages are removed after the choice is undone" \
-	inside apt-get purge o2iblnd-dkms o2iblnd-utils
-check "and leave neither the driver nor the switch" nothing_left
+check "both install, in one step" inside apt-get install -o Dpkg::Options::=--force-confold '/tmp/*.deb'
+check "the node mounts over ours" mounts "$OLD" o2iblnd_lnet
+check "a kernel is added" inside apt-get install "$NEW_KERNEL"
+check "and mounts over ours" mounts "$NEW" o2iblnd_lnet
+check "our build for it breaks" break_new_kernels_build
+check "it mounts over ko2iblnd, and logs why" \
+	mounts "$NEW" ko2iblnd 'LNet gets ko2iblnd: .*o2iblnd not found'
+check "our packages are removed" inside apt-get purge o2iblnd-dkms o2iblnd-utils
+check "and leave neither the driver nor the switch" prints '' paths_named '*o2iblnd[-_]*'
+check "the node mounts over ko2iblnd" mounts "$OLD" ko2iblnd

@@ -67,6 +67,23 @@ hollow() {
 		'o2iblnd_selftest-y := o2iblnd/selftest/main.o' >>"$1/Kbuild"
 }
 
+# when_built KERNEL
+when_built() { stat -c %y "$ROOT/var/lib/dkms/o2iblnd/kernel-$1-x86_64/fingerprint"; }
+
+# rebuilds_only KERNEL OTHER COMMAND...: the command has DKMS build for just the one.
+rebuilds_only() {
+	local one other
+	one=$(when_built "$1") other=$(when_built "$2")
+	"${@:3}"
+	[[ $(when_built "$1") > $one && $(when_built "$2") == "$other" ]]
+}
+
+# stage_lnet DIRECTORY KERNEL: the files of a package that brings an lnet.ko.
+stage_lnet() {
+	mkdir -p "$1/lib/modules/$2/updates"
+	cp "$ROOT/lib/modules/$2/kernel/drivers/net/dummy.ko" "$1/lib/modules/$2/updates/lnet.ko"
+}
+
 # prints TEXT COMMAND...: it succeeds, with just that output.
 prints() {
 	local output
