@@ -138,4 +138,4 @@ clean:
 	rm -rf build
 
 distclean: clean
-	rm -rf configure config.h config.log config.mk config.status probes lustre-*
+	rm -rf configure config.h config.log config.mk config.status probes remade

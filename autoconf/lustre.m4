@@ -31,12 +31,12 @@ AS_IF([test -d "$lustre_headers/uapi"],
 
 dnl That of 2.17 leaves out lustre_compat/, whose headers each add backports to the
 dnl kernel's of the same name. A driver needs none of them.
-rm -rf lustre-missing
+rm -rf remade/include
 for header in $(grep -rhos 'lustre_compat/.*\.h' "$lustre_headers/linux" | sort -u); do
-	mkdir -p "lustre-missing/$(dirname "$header")"
-	echo "@%:@include <${header@%:@*/}>" >"lustre-missing/$header"
+	mkdir -p "remade/include/$(dirname "$header")"
+	echo "@%:@include <${header@%:@*/}>" >"remade/include/$header"
 done
-AS_IF([test -d lustre-missing], [LUSTRE_CFLAGS="$LUSTRE_CFLAGS -isystem $PWD/lustre-missing"])
+AS_IF([test -d remade/include], [LUSTRE_CFLAGS="$LUSTRE_CFLAGS -isystem $PWD/remade/include"])
 probe_cflags=$LUSTRE_CFLAGS
 probe_symvers=$LUSTRE_SYMVERS
 

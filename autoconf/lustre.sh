@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Find a Lustre to build against. Print the directory of its headers, and then
 # the one with its config.h and Module.symvers. What its packages leave out is
-# made under the current directory.
+# made in ./remade.
 #
 # usage: lustre.sh KDIR yes | DIR
 kdir=$1 choice=$2
@@ -68,10 +68,10 @@ remake_config() {
 
 # Debian's DKMS package keeps only the modules. This takes minutes, so it is kept.
 remake_build() {
-	build=$PWD/lustre-$(cksum <"$lnet" | tr ' ' -)
+	build=$PWD/remade/lustre-$(cksum <"$lnet" | tr ' ' -)
 	! is_build "$build" || return 0
 	echo "Running the configure of $source, as DKMS kept no config.h" >&2
-	rm -rf "$build" && mkdir "$build" || exit
+	rm -rf "$build" && mkdir -p "$build" || exit
 	(remake_config "$source" "$build/copy") >"$build/log" 2>&1 </dev/null ||
 		die "$(tail "$build/log"; echo "that failed; the log is $build/log")"
 	mv "$build/copy/config.h" "$build" && rm -rf "$build/copy" || exit

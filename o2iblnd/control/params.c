@@ -57,6 +57,12 @@ struct number {
 
 static bool loaded;
 
+/*
+ * Not kernel_param_lock(), which lockdep could not tell from that of the LNet
+ * driver, whose parameters lead here.
+ */
+static DEFINE_MUTEX(params_lock);
+
 /* Adjusts @value as ko2iblnd would, or refuses what a range cannot. */
 static int apply_rule(const struct number *number, int *value,
 		      struct o2ib_answer *answer)
@@ -122,7 +128,9 @@ static int param_set(const char *text, const struct kernel_param *param)
 	copy = kstrdup(text, GFP_KERNEL);
 	if (!copy)
 		return -ENOMEM;
+	mutex_lock(&params_lock);
 	error = set_number(param->arg, copy, NULL);
+	mutex_unlock(&params_lock);
 	kfree(copy);
 	return error;
 }
@@ -224,7 +232,7 @@ int o2ib_params_settle(void)
 	if (!*o2ib_params.ipif_name)
 		return o2ib_refuse(NULL, -EINVAL, "ipif_name is empty");
 
-	kernel_param_lock(THIS_MODULE);
+	mutex_lock(&params_lock);
 	o2ib_tunables_to_values(&wished, wishes.value);
 	o2ib_wishes_grant(&wishes, lnet_params.credits, values);
 	for (i = 0; i < O2IB_TUNABLES; i++)
@@ -235,7 +243,7 @@ int o2ib_params_settle(void)
 
 	mention_unused();
 	WRITE_ONCE(loaded, true);
-	kernel_param_unlock(THIS_MODULE);
+	mutex_unlock(&params_lock);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(o2ib_params_settle);
@@ -264,9 +272,9 @@ int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer)
 		return o2ib_refuse(answer, -ENOENT, "there is no parameter %.32s", name);
 	if (!(param->perm & 0200))
 		return o2ib_refuse(answer, -EROFS, "%s is set only at load", name);
-	kernel_param_lock(THIS_MODULE);
+	mutex_lock(&params_lock);
 	error = set_number(param->arg, value, answer);
-	kernel_param_unlock(THIS_MODULE);
+	mutex_unlock(&params_lock);
 	return error;
 }
 
@@ -281,17 +289,13 @@ EXPORT_SYMBOL_GPL(o2ib_param_show);
 int o2ib_param_store(const char *name, const char *text)
 {
 	const struct kernel_param *param = find_param(name);
-	int error;
 
 	if (!strcmp(name, "ipif_name") && sysfs_streq(text, o2ib_params.ipif_name))
 		return 0;
 	if (!param || param->ops != &number_ops)
 		return o2ib_refuse(NULL, -EBUSY,
 				   "%.32s cannot change while " KBUILD_MODNAME " is loaded", name);
-	kernel_param_lock(THIS_MODULE);
-	error = param_set(text, param);
-	kernel_param_unlock(THIS_MODULE);
-	return error;
+	return param_set(text, param);
 }
 EXPORT_SYMBOL_GPL(o2ib_param_store);
 

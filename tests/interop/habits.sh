@@ -59,7 +59,7 @@ every_parameter() {
 # These two commands came after 2.15.
 lnetctl_finds_them() {
 	lustre_on a "lnetctl net set --lnd-timeout 41 --net o2ib; eventually 5 reads 'nets/*/timeout' 41
-		lnetctl service-id | grep -i 3db"
+		lnetctl service-id | grep 'value: 0xdb030601'"
 }
 
 many_connections() {
@@ -75,12 +75,14 @@ omni_path() {
 }
 
 # falls_back CAUSE COMMAND [LINE]: after COMMAND, which may spoil our modules.
+# The transport stays only if it has a net.
 falls_back() {
 	lustre_on a "lnet_down; dmesg -C; $2
 		lnet_start ours 'options ko2iblnd peer_credits=16 ${3-}'
 		lnetctl net add --skip-mr-route-setup --net o2ib --if eth0
 		prints stock loaded_driver; shows peer_credits=16
 		logged 'o2iblnd: not loaded, so LNet gets ko2iblnd'; logged '$1'
+		[ ! -d /sys/module/o2iblnd ] || reads 'nets/*/link' up
 		lnetctl net del --net o2ib; site_modprobe -r ko2iblnd; prints '' loaded_driver
 		site_add_modules \$MODULES/o2iblnd{,_lnet}.ko"
 }
@@ -102,7 +104,6 @@ check "conns_per_peer=100 opens that many" many_connections
 check "Omni-Path gets its defaults, under the site's options" omni_path
 check "LNet gets ko2iblnd if ours is missing" \
 	falls_back 'o2iblnd_lnet not found' 'rm $SITE_MODULES/o2iblnd_lnet.ko; site_add_modules'
-check "and the transport is not left loaded" on a 'fails grep o2iblnd /proc/modules'
 check "or is for another kernel" falls_back 'must be built again' "$FOR_ANOTHER_KERNEL"
 check "or refuses an option" falls_back 'max_conns=0 is outside' true max_conns=0
 check "or is in use, with another port" falls_back 'service=987 cannot replace 988' \
