@@ -16,7 +16,7 @@
  */
 static int __init check_kernel(void)
 {
-	if (!strcmp(init_utsname()->release, UTS_RELEASE))
+	if (sysfs_streq(init_utsname()->release, UTS_RELEASE))
 		return 0;
 	pr_err("built for Linux %s, and must be built again for %s\n",
 	       UTS_RELEASE, init_utsname()->release);

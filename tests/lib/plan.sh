@@ -46,7 +46,7 @@ share_tests() {
 find_tests() {
 	local name
 	for name in "$@"; do
-		if [ -f "$name" ]; then
+		if [[ -f $name && $name == *.sh ]]; then
 			realpath "$name"
 		else
 			find "$TOP/tests" -mindepth 2 -maxdepth 2 ! -path '*/lib/*' \
