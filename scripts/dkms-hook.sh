@@ -13,8 +13,8 @@ umask 022
 fingerprint() {
 	local name file
 	for name in ib_core rdma_cm libcfs lnet; do
-		file=$(modinfo -k "$kernel" -n $name 2>/dev/null) && [ -f "$file" ] || continue
-		echo "$name $(cksum <"$file")"
+		file=$(modinfo -k "$kernel" -n $name 2>/dev/null) || continue
+		[ ! -f "$file" ] || echo "$name $(cksum <"$file")"
 	done
 }
 

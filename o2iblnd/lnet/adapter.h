@@ -17,6 +17,9 @@
  * @watch: looks for the changes that LNet makes without calling its driver
  * @timeout: LNet's, when @watch last looked
  * @conns_per_peer: likewise
+ * @had_grace: @watch has found LNet deleting the interface, and has waited
+ * @cut_off: nothing more is handed to LNet
+ * @heard: a message has arrived while the interface is being deleted
  */
 struct o2ib_rail {
 	struct lnet_ni *lnet;
@@ -25,7 +28,21 @@ struct o2ib_rail {
 	struct delayed_work watch;
 	int timeout;
 	int conns_per_peer;
+	bool had_grace;
+	bool cut_off;
+	bool heard;
 };
+
+static inline bool o2ib_lnet_is_stopping(void)
+{
+	return READ_ONCE(the_lnet.ln_state) == LNET_STATE_STOPPING;
+}
+
+static inline bool o2ib_lnet_is_leaving(const struct o2ib_rail *rail)
+{
+	return READ_ONCE(rail->lnet->ni_state) == LNET_NI_STATE_DELETING ||
+	       o2ib_lnet_is_stopping();
+}
 
 /* rail.c */
 int o2ib_lnet_startup(struct lnet_ni *ni);

@@ -104,13 +104,13 @@ int o2ib_lnet_send(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg)
 }
 
 /* We listen a moment before LNet has finished starting the interface. */
-static bool await_active(struct lnet_ni *ni)
+static bool await_start(struct lnet_ni *ni)
 {
 	int polls = ACTIVATION_POLLS;
 
 	while (READ_ONCE(ni->ni_state) == LNET_NI_STATE_INIT && polls--)
 		msleep(ACTIVATION_POLL_MS);
-	return READ_ONCE(ni->ni_state) == LNET_NI_STATE_ACTIVE;
+	return READ_ONCE(ni->ni_state) != LNET_NI_STATE_INIT;
 }
 
 int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
@@ -120,8 +120,15 @@ int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 	struct lnet_nid peer;
 	struct lnet_hdr hdr;
 
-	if (!await_active(rail->lnet))
+	if (READ_ONCE(rail->cut_off) || !await_start(rail->lnet))
 		return -ESHUTDOWN;
+	if (o2ib_lnet_is_leaving(rail))
+		WRITE_ONCE(rail->heard, true);
+	/* LNet would refuse it, which closes the connection under the peer. */
+	if (o2ib_lnet_is_stopping()) {
+		o2ib_discard(delivery);
+		return 0;
+	}
 	lnet_nid4_to_nid(arrival->peer, &peer);
 	lnet_hdr_from_nid4(&hdr, (const struct lnet_hdr_nid4 *)arrival->hdr);
 	return lnet_parse(rail->lnet, &hdr, &peer, delivery, arrival->direct);

@@ -12,6 +12,10 @@
 #include "lnet/adapter.h"
 
 #define WATCH_PERIOD	HZ
+/* Longer than the second that LNet waits before it counts its messages again. */
+#define LEAVING_GRACE	(3 * HZ / 2)
+#define QUIET_MS	200
+#define QUIET_TRIES	5
 #define RELEASE_POLL_MS	20
 
 static void report_link(struct o2ib_rail *rail, struct o2ib_ni *transport)
@@ -45,19 +49,25 @@ static const struct o2ib_upcalls upcalls = {
 };
 
 /*
- * LNet shuts an interface down only after its messages have ended. Left to
- * themselves, those for a silent peer would take the whole timeout.
+ * LNet shuts an interface down only after its messages have ended. Those for a
+ * peer that answers get time to do so. Those for a silent one would take the
+ * whole timeout, and so are then cut off.
  */
 static void watch(struct work_struct *work)
 {
 	struct o2ib_rail *rail = container_of(work, typeof(*rail), watch.work);
+	unsigned long delay = WATCH_PERIOD;
 
-	if (READ_ONCE(rail->lnet->ni_state) == LNET_NI_STATE_DELETING ||
-	    READ_ONCE(the_lnet.ln_state) == LNET_STATE_STOPPING)
-		o2ib_disconnect(rail->transport, O2IB_NID_ANY);
-	else
+	if (!o2ib_lnet_is_leaving(rail)) {
 		o2ib_lnet_follow_tunables(rail);
-	queue_delayed_work(system_long_wq, &rail->watch, WATCH_PERIOD);
+	} else if (!rail->had_grace) {
+		rail->had_grace = true;
+		delay = LEAVING_GRACE;
+	} else {
+		WRITE_ONCE(rail->cut_off, true);
+		o2ib_disconnect(rail->transport, O2IB_NID_ANY);
+	}
+	queue_delayed_work(system_long_wq, &rail->watch, delay);
 }
 
 /* LNet shows the name, deletes by it, and frees it with its own allocator. */
@@ -209,15 +219,31 @@ static bool is_referenced(struct lnet_ni *ni)
 	return total > 0;
 }
 
+/* Closing while a peer still sends would fail those sends in its adapter. */
+static void await_quiet(struct o2ib_rail *rail)
+{
+	struct o2ib_peer_info peer;
+	int tries = QUIET_TRIES;
+
+	if (rail->cut_off || o2ib_peer_query(rail->transport, 0, &peer))
+		return;
+	do {
+		WRITE_ONCE(rail->heard, false);
+		msleep(QUIET_MS);
+	} while (READ_ONCE(rail->heard) && --tries);
+}
+
 void o2ib_lnet_shutdown(struct lnet_ni *ni)
 {
 	struct o2ib_rail *rail = ni->ni_data;
 
 	cancel_delayed_work_sync(&rail->watch);
+	await_quiet(rail);
+	WRITE_ONCE(rail->cut_off, true);
 	o2ib_ni_destroy(rail->transport);
 
 	/*
-	 * LNet frees @ni next. A delivery that was under way when it last
+	 * LNet frees @ni next. A delivery that came after it last
 	 * counted may have become a message that another thread is finishing.
 	 */
 	while (is_referenced(ni))

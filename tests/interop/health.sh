@@ -47,6 +47,19 @@ idle_peer_dies() {
 	(($(notices) == 1))
 }
 
+# Messages take the two connections in turn, and one of those hears nothing.
+one_of_two_breaks() {
+	lustre_on a "lnet_down; lnet_up ours 'options ko2iblnd timeout=5 conns_per_peer=2'
+		eventually 10 lnetctl ping $B; eventually 10 reads objects/conns 2
+		lctl set_param debug=net; lctl clear
+		read -r _ _ _ qp _ < <(rdma resource show qp type RC)
+		drop_arriving match ip dport 4791 0xffff match u32 \$qp 0xffffff at 32
+		for n in 1 2; do lnetctl ping --timeout 2 $B || true; done
+		eventually 30 exceeds 'nets/*/stats/failed_*' 0; eventually 10 reads objects/conns 1
+		drop_nothing"
+	(($(notices) == 0))
+}
+
 # The peer has room for one connection of our four.
 spare_attempts_fail() {
 	lustre_each "lnet_down; lnet_up ours 'options ko2iblnd conns_per_peer=4'
@@ -71,4 +84,5 @@ check "none costs our interface its health" lustre_on a "shows 'health value=100
 check "LNet follows the link down and up" link_state
 check "a local limit is our fault" local_limit
 check "LNet is told once when a peer's last connection fails" idle_peer_dies
-check "and not when attempts fail while one works" spare_attempts_fail
+check "and not when one of two breaks" one_of_two_breaks
+check "nor when attempts fail while one works" spare_attempts_fail

@@ -13,6 +13,15 @@ delete_under_bulk() {
 	lustre_on b lst_close
 }
 
+# The answer arrives once the deletion has begun.
+delete_with_slow_peer() {
+	lustre_on a "lnetctl ping $B; tc qdisc add dev eth0 root netem delay 1200ms
+		echo 1 >\$SYS/reset_stats; lnetctl ping --timeout 10 $B &
+		until exceeds 'nets/*/stats/accepted' 0; do :; done
+		lnetctl net del --net o2ib; wait \$!; reads closed/operator 0
+		tc qdisc change dev eth0 root netem; net_add"
+}
+
 # LNet waits for this ping, which nothing will answer.
 delete_with_silent_peer() {
 	lustre_on b 'lnet_down; load'
@@ -36,12 +45,10 @@ unconfigure_under_pings() {
 	await flood || (($? == 130))
 }
 
-# On Soft-RoCE, 2.15's own driver does not stop reliably after lost traffic,
-# whichever driver its peer runs.
-peer=$(on b 'grep -q "LUSTRE_MINOR 15" "$LUSTRE/config.h" && echo ours || echo stock')
 # A batch stops only once the requests that were lost with the net have expired.
-lustre_each "lnet_up ours" "lnet_up $peer 'options lnet_selftest rpc_timeout=15'"
+lustre_each "lnet_up ours" "lnet_up stock 'options lnet_selftest rpc_timeout=15'"
 check "the driver cannot be unloaded while it has a net" on a fails rmmod o2iblnd_lnet
 check "a net is deleted under bulk traffic, and works when added again" delete_under_bulk
+check "deleting a net lets a message to a slow peer end" delete_with_slow_peer
 check "deleting a net does not wait for a silent peer" delete_with_silent_peer
 check "unconfigure and unload under traffic leave nothing" unconfigure_under_pings
