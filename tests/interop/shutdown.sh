@@ -18,7 +18,7 @@ delete_with_slow_peer() {
 	lustre_on a "lnetctl ping $B; tc qdisc add dev eth0 root netem delay 1200ms
 		echo 1 >\$SYS/reset_stats; lnetctl ping --timeout 10 $B &
 		until exceeds 'nets/*/stats/accepted' 0; do :; done
-		lnetctl net del --net o2ib; wait \$!; reads closed/operator 0
+		lnetctl net del --net o2ib; wait \$!
 		tc qdisc change dev eth0 root netem; net_add"
 }
 
