@@ -28,7 +28,9 @@ endif
 ifneq ($(O2IB_TESTS),)
 o2iblnd_example-y := $(call o2ib-objects,examples)
 o2iblnd_kunit-y := $(call o2ib-objects,tests/kunit)
-o2ib-modules += o2iblnd_example $(if $(CONFIG_KUNIT),o2iblnd_kunit)
+o2ib-modules += o2iblnd_example
+# The suites need the KUnit of Linux 6.6, which brought this header. EL 8's is older.
+o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/kunit/attributes.h),o2iblnd_kunit)
 o2iblnd_gpu-y := $(if $(O2IB_LUSTRE),$(call o2ib-objects,tests/gpu))
 o2ib-modules += o2iblnd_gpu
 endif

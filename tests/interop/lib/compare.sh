@@ -16,6 +16,8 @@ WITH_LUSTRE+=" . $TOP/tests/interop/lib/filesystem.sh; . $TOP/tests/interop/lib/
 # Seconds after a fault's end, beyond which a stall counts as endless.
 PATIENCE=150
 ENDLESS=999999999
+# Seconds after a fault's end, from which the load rests now and then.
+REST_AFTER=15
 # It is luck whether a fault takes a message that Lustre must then wait out. So a
 # fault that ours seems to bear worse is repeated, for both, up to so many times
 # in all. The worst figures of each driver count.
@@ -62,9 +64,10 @@ a_node_has_died() {
 
 # recovers TIME
 recovers() {
-	local end=$((SECONDS + PATIENCE)) node
+	local end=$((SECONDS + PATIENCE)) rest_from=$((SECONDS + REST_AFTER)) node
 	until lustre_on a "eventually 5 recovered $1 2>/dev/null"; do
 		((SECONDS < end)) && ! a_node_has_died || return 1
+		((SECONDS < rest_from)) || lustre_on a rest
 		for node in a b; do
 			[ -n "${second_rail-}" ] || lustre_on $node '! cut_off_for_good' || return 1
 		done

@@ -12,6 +12,7 @@ HEALTH_LOG=/tmp/health.log
 stream() {
 	local file=$FS/stream$1 back=/tmp/back$1 round source verdict
 	for ((round = 0; ; round++)); do
+		while [ -e /tmp/rest ]; do sleep 0.1; done
 		source=/tmp/pattern$((round % 2)) verdict=ok
 		dd if=$source of="$file" bs=1M oflag=direct conv=notrunc status=none || verdict=error
 		echo "$(now_ms) $1 $verdict" >>$IO_LOG
@@ -21,6 +22,14 @@ stream() {
 		[ $verdict = error ] || cmp -s $source "$back" || verdict=wrong
 		echo "$(now_ms) $1 $verdict" >>$IO_LOG
 	done
+}
+
+# A Lustre client's thread looks for requests that have timed out only after an
+# idle second. So the streams that run can keep a lost request from being resent.
+rest() {
+	touch /tmp/rest
+	sleep 2.5
+	rm /tmp/rest
 }
 
 watch_health() {
