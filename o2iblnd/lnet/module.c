@@ -34,7 +34,8 @@ static int refuse_rival(struct notifier_block *block, unsigned long state,
 {
 	const struct module *module = data;
 
-	if (state != MODULE_STATE_COMING || strcmp(module->name, "ko2iblnd"))
+	/* Lustre 2.16 may name it in_kernel_ko2iblnd. */
+	if (state != MODULE_STATE_COMING || !strstr(module->name, "ko2iblnd"))
 		return NOTIFY_DONE;
 	pr_err("ko2iblnd cannot load while this is LNet's o2ib driver: unload " KBUILD_MODNAME " first\n");
 	return notifier_from_errno(-EBUSY);

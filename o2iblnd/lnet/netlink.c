@@ -62,6 +62,9 @@ static int read_number(const struct nlattr *attr, int key, s64 least,
 		return -EINVAL;
 	}
 	*value = nla_get_s64(attr);
+	/* The lnetctl of Lustre 2.16 writes -1 as unsigned. */
+	if (*value == U32_MAX)
+		*value = -1;
 	if (*value < least || *value > S16_MAX) {
 		pr_err("%s=%lld is out of range\n", name, *value);
 		return -ERANGE;
@@ -73,12 +76,13 @@ int o2ib_lnet_netlink_set(int command, struct nlattr *attr, int key, void *data)
 {
 	struct lnet_ioctl_config_o2iblnd_tunables *given;
 	struct lnet_lnd_tunables *driver = data;
-	s64 value;
+	s64 unset = key == KEY_TOS ? -1 : 0, value = unset;
 	int err;
 
 	if (command != LNET_CMD_NETS)
 		return -EOPNOTSUPP;
-	err = read_number(attr, key, key == KEY_TOS ? -1 : 0, &value);
+	/* Lustre 2.16 asks for a key's default by giving no attribute. */
+	err = attr ? read_number(attr, key, unset, &value) : 0;
 	if (err)
 		return err;
 

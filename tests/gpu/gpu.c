@@ -12,6 +12,11 @@
 #else
 #include <lnet/lnet_rdma.h>
 #endif
+/* Lustre 2.16 keeps the GPU driver's operations apart, and their answers private. */
+#if __has_include(<lnet/lnet_gds.h>)
+#include <lnet/lnet_gds.h>
+#define NVFS_CPU_REQ (-2)
+#endif
 
 static int map(struct device *device, struct scatterlist *sg, int count,
 	       enum dma_data_direction direction, unsigned long attributes)

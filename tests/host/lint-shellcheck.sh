@@ -15,9 +15,8 @@ lint() {
 # What modprobe will run. It fills in the options, which are meant to be split.
 lint_switch() {
 	modprobe --config o2iblnd/lnet --dirname "$T" --showconfig |
-		sed -nE 's/^(install|remove) ko2iblnd //p' >"$T/switch"
-	(($(wc -l <"$T/switch") == 2))
-	shellcheck -s sh -f gcc -e SC2010,SC2015,SC2086,SC2116 "$T/switch"
+		sed -nE 's/^(install|remove) ko2iblnd //p' | split -l 1 - "$T/command."
+	shellcheck -s sh -f gcc -e SC2010,SC2015,SC2086,SC2116 "$T"/command.a{a,b}
 }
 
 check "shellcheck is silent" lint

@@ -53,7 +53,7 @@ use_driver() {
 }
 
 loaded_driver() {
-	if grep -q '^ko2iblnd ' /proc/modules; then echo stock; fi
+	if grep -qE '^(in_kernel_)?ko2iblnd ' /proc/modules; then echo stock; fi
 	if [ -d /sys/module/o2iblnd_lnet ]; then echo ours; fi
 }
 
