@@ -13,7 +13,7 @@
 #include <lnet/lnet_rdma.h>
 #endif
 /* Lustre 2.16 keeps the GPU driver's operations apart, and their answers private. */
-#if __has_include(<lnet/lnet_gds.h>)
+#if __has_include("lnet/lnet_gds.h")
 #include <lnet/lnet_gds.h>
 #define NVFS_CPU_REQ (-2)
 #endif
