@@ -130,7 +130,12 @@ logged() { dmesg | grep -E "$1"; }
 
 # The console reaches its own NID through the driver. ko2iblnd can lose the first
 # message on such a connection, and lst does not recover from that.
-connect_to_self() { eventually 30 lnetctl ping --timeout 3 "$1"; }
+# The lnetctl of 2.16 refuses a ping with a timeout, under either driver.
+connect_to_self() {
+	local options=(--timeout 3)
+	! grep -q 'LUSTRE_MINOR 16' "$LUSTRE/config.h" || options=()
+	eventually 30 lnetctl ping "${options[@]}" "$1"
+}
 
 # lst_open CLIENT_NID SERVER_NID: a session, whose default batch is empty.
 lst_open() {
