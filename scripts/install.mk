@@ -139,4 +139,4 @@ kmod:
 
 packages:
 	@scripts/setup.sh packages
-	@LUSTRE='$(LUSTRE)' tests/run $(patsubst %,tests/packages/%.sh,deb clone tarball rpm kmod lustre)
+	@LUSTRE='$(LUSTRE)' tests/run $(patsubst %,tests/packages/%.sh,deb clone tarball rpm kmod lustre-tree lustre)

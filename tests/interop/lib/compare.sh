@@ -88,7 +88,7 @@ worst() {
 observe() {
 	local calm begin end figures stall endless=''
 	calm=$(client_time)
-	sleep 4
+	lustre_each forget_delays forget_delays
 	begin=$(client_time)
 	eval "$1"
 	end=$(client_time)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Inside the client's guest, after filesystem.sh: checked direct I/O, and what a
-# fault does to it. Times are in milliseconds by this guest's clock.
+# Inside a guest, after filesystem.sh: the client's checked direct I/O, and what
+# a fault does to it. Times are in milliseconds by the client's clock.
 
 STREAMS=6
 # "TIME STREAM ok|error|wrong" for each I/O, and "TIME OWN PEERS" for health.
@@ -30,6 +30,16 @@ rest() {
 	touch /tmp/rest
 	sleep 2.5
 	rm /tmp/rest
+}
+
+# Lustre's timeouts follow the slowest answer of the last ten minutes. Without
+# this, what a fault costs would depend on how the driver fared in earlier ones.
+forget_delays() {
+	local history
+	history=$(lctl get_param -n at_history)
+	lctl set_param -n at_history=4
+	sleep 4
+	lctl set_param -n at_history="$history"
 }
 
 watch_health() {
