@@ -18,8 +18,9 @@
  * @timeout: LNet's, when @watch last looked
  * @conns_per_peer: likewise
  * @had_grace: @watch has found LNet deleting the interface, and has waited
- * @cut_off: nothing more is handed to LNet
- * @heard: a message has arrived while the interface is being deleted
+ * @shutting_down: LNet has finished with the interface, so arrivals are discarded
+ * @heard: an arrival has been discarded
+ * @cut_off: an arrival closes its connection
  */
 struct o2ib_rail {
 	struct lnet_ni *lnet;
@@ -29,8 +30,9 @@ struct o2ib_rail {
 	int timeout;
 	int conns_per_peer;
 	bool had_grace;
-	bool cut_off;
+	bool shutting_down;
 	bool heard;
+	bool cut_off;
 };
 
 static inline bool o2ib_lnet_is_stopping(void)
@@ -53,6 +55,8 @@ int o2ib_lnet_ctl(struct lnet_ni *ni, unsigned int command, void *argument);
 int o2ib_lnet_send(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg);
 int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 		      const struct o2ib_arrival *arrival);
+int o2ib_lnet_may_park(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg,
+		       void **new_delivery);
 void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 		      const struct o2ib_result *result);
 

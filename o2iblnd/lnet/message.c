@@ -122,16 +122,28 @@ int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 
 	if (READ_ONCE(rail->cut_off) || !await_start(rail->lnet))
 		return -ESHUTDOWN;
-	if (o2ib_lnet_is_leaving(rail))
+	/* LNet takes no more, but an error would close the connection under the peer. */
+	if (READ_ONCE(rail->shutting_down) || o2ib_lnet_is_stopping()) {
 		WRITE_ONCE(rail->heard, true);
-	/* LNet would refuse it, which closes the connection under the peer. */
-	if (o2ib_lnet_is_stopping()) {
 		o2ib_discard(delivery);
 		return 0;
 	}
 	lnet_nid4_to_nid(arrival->peer, &peer);
 	lnet_hdr_from_nid4(&hdr, (const struct lnet_hdr_nid4 *)arrival->hdr);
 	return lnet_parse(rail->lnet, &hdr, &peer, delivery, arrival->direct);
+}
+
+/*
+ * A delivery may stay unanswered for as long as LNet likes: the credit that it
+ * holds slows the sender down. But LNet drops the PUTs that wait for a buffer
+ * just once, as a deletion begins, and would wait for ever for a later one.
+ */
+int o2ib_lnet_may_park(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg,
+		       void **new_delivery)
+{
+	bool deleting = READ_ONCE(ni->ni_state) == LNET_NI_STATE_DELETING;
+
+	return deleting && !msg->msg_routing ? -ESHUTDOWN : 0;
 }
 
 int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,

@@ -8,10 +8,6 @@
 
 #include "lnet/adapter.h"
 
-/*
- * There is no lnd_eager_recv: a delivery may stay unanswered for as long as
- * LNet likes, and the credit that it holds is what slows the sender down.
- */
 static const struct lnet_lnd driver = {
 	.lnd_type = O2IBLND,
 	.lnd_startup = o2ib_lnet_startup,
@@ -19,6 +15,7 @@ static const struct lnet_lnd driver = {
 	.lnd_ctl = o2ib_lnet_ctl,
 	.lnd_send = o2ib_lnet_send,
 	.lnd_recv = o2ib_lnet_recv_op,
+	.lnd_eager_recv = o2ib_lnet_may_park,
 	O2IB_LNET_TIMEOUT_OP
 	O2IB_LNET_DEFAULTS_OP
 #ifdef O2IB_LNET_NETLINK

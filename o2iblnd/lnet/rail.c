@@ -205,7 +205,8 @@ int o2ib_lnet_startup(struct lnet_ni *ni)
 		kfree(rail);
 		module_put(THIS_MODULE);
 	}
-	return err;
+	/* To LNet, -EEXIST means an interface that has started and must be stopped. */
+	return err == -EEXIST ? -EADDRINUSE : err;
 }
 
 static bool is_referenced(struct lnet_ni *ni)
@@ -237,6 +238,7 @@ void o2ib_lnet_shutdown(struct lnet_ni *ni)
 {
 	struct o2ib_rail *rail = ni->ni_data;
 
+	WRITE_ONCE(rail->shutting_down, true);
 	cancel_delayed_work_sync(&rail->watch);
 	await_quiet(rail);
 	WRITE_ONCE(rail->cut_off, true);

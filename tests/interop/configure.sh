@@ -68,13 +68,17 @@ two_interfaces() {
 		lnetctl net del --net o2ib --if eth1; prints $A lctl list_nids"
 }
 
-# --nid came after 2.15.
 nid_beside_loopback() {
-	lustre_on a "lnetctl net del --net o2ib; ip address add $A_ADDR/32 dev lo
-		if grep -q 'LUSTRE_MINOR 15' \$LUSTRE/config.h; then net_add; else
-			lnetctl net add --skip-mr-route-setup --nid $A; fi
+	lustre_on a "lnetctl net del --net o2ib; ip address add $A_ADDR/32 dev lo; nid_add $A
 		prints eth0 shown 0; lnetctl ping $B; lnetctl ping $A
 		ip address delete $A_ADDR/32 dev lo"
+}
+
+taken_nid() {
+	lustre_on a "fails nid_add $A; prints $A lctl list_nids; lnetctl ping $B
+		lnetctl net del --net o2ib; o2ibctl net add --net o2ib --if eth0
+		fails net_add; logged 'o2iblnd_lnet: cannot start o2ib: '
+		o2ibctl net del --net o2ib; net_add; lnetctl ping $B"
 }
 
 check "the site's options lines load our driver and take effect" site_options_apply
@@ -86,6 +90,7 @@ check "our exported configuration imports under stock" carried_over ours stock
 check "lctl lists and closes peers and connections" listings
 check "a net takes a second interface and gives it up" two_interfaces
 check "a NID that loopback also has goes on the adapter" nid_beside_loopback
+check "a NID that LNet or o2ibctl already has is refused" taken_nid
 check "an interface with no RDMA device is refused by name" lustre_on a "
 	ip link add plain type dummy; ip address add 203.0.113.9/24 dev plain; ip link set plain up
 	fails lnetctl net add --net o2ib2 --if plain; logged 'o2iblnd_lnet: cannot start o2ib2: .*plain'

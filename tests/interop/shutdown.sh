@@ -13,6 +13,17 @@ delete_under_bulk() {
 	lustre_on b lst_close
 }
 
+# A reloaded lnet_selftest has no buffers for the old session's requests, so LNet
+# parks them. It drops those as the deletion begins, which lets the peer send more.
+delete_with_parked_requests() {
+	lustre_on b "lst_open $B $A; lst_add -1 32 ping"
+	lustre_on a 'rmmod lnet_selftest; site_modprobe lnet_selftest'
+	lustre_on b lst run batch
+	lustre_on a "eventually 10 stat_exceeds msgs_alloc 3
+		within 5 lnetctl net del --net o2ib; eventually 5 transport_is_empty; net_add"
+	lustre_on b "eventually 20 lnetctl ping $A; lst_close"
+}
+
 # The answer arrives once the deletion has begun.
 delete_with_slow_peer() {
 	lustre_on a "lnetctl ping $B; tc qdisc add dev eth0 root netem delay 1200ms
@@ -49,6 +60,7 @@ unconfigure_under_pings() {
 lustre_each "lnet_up ours" "lnet_up stock 'options lnet_selftest rpc_timeout=15'"
 check "the driver cannot be unloaded while it has a net" on a fails rmmod o2iblnd_lnet
 check "a net is deleted under bulk traffic, and works when added again" delete_under_bulk
+check "deleting a net does not wait for requests that have no buffer" delete_with_parked_requests
 check "deleting a net lets a message to a slow peer end" delete_with_slow_peer
 check "deleting a net does not wait for a silent peer" delete_with_silent_peer
 check "unconfigure and unload under traffic leave nothing" unconfigure_under_pings

@@ -71,6 +71,15 @@ net_add() {
 		same "$(loaded_driver)" "$(<"$SITE/driver")"
 }
 
+# nid_add NID: likewise, by --nid, which came after 2.15.
+nid_add() {
+	if grep -q 'LUSTRE_MINOR 15' "$LUSTRE/config.h"; then
+		net_add
+	else
+		lnetctl net add --skip-mr-route-setup --nid "$1"
+	fi
+}
+
 # lnet_up ours|stock [LINE...]: LNet on the first rail, ready for lst.
 lnet_up() {
 	lnet_start "$@"
