@@ -29,8 +29,8 @@ ifneq ($(O2IB_TESTS),)
 o2iblnd_example-y := $(call o2ib-objects,examples)
 o2iblnd_kunit-y := $(call o2ib-objects,tests/kunit)
 o2ib-modules += o2iblnd_example
-# The suites need the KUnit of Linux 6.6, which brought this header. EL 8's is older.
-o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/kunit/attributes.h),o2iblnd_kunit)
+# The suites need a KUnit that has this header, as Linux 6.1 and EL 8.10 do.
+o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/kunit/resource.h),o2iblnd_kunit)
 o2iblnd_gpu-y := $(if $(O2IB_LUSTRE),$(call o2ib-objects,tests/gpu))
 o2ib-modules += o2iblnd_gpu
 endif

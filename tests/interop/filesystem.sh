@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A Lustre file system, with its server on b and its client on a.
-# kernels: lustre
+# A Lustre file system, with its client on a and its server, of the newer Lustre, on b.
+# kernels: lustre lustre-lts+lustre
 # memory: 2048
 # timeout: 900
 # needs: guests

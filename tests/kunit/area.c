@@ -7,13 +7,27 @@
 #define GUARD		0xa5
 #define PIECE		3001
 
-static void area_release(void *data)
+static void area_release(struct kunit_resource *resource)
 {
-	struct area *area = data;
+	struct area *area = resource->data;
 
 	free_pages_exact(area->memory, area->size);
 	kfree(area->vec);
 	kfree(area);
+}
+
+static bool is_area(struct kunit *test, struct kunit_resource *resource, void *area)
+{
+	return resource->data == area;
+}
+
+static struct bio_vec piece(void *start, unsigned int length)
+{
+	return (struct bio_vec) {
+		.bv_page = virt_to_page(start),
+		.bv_offset = offset_in_page(start),
+		.bv_len = length,
+	};
 }
 
 static unsigned int lay_out(struct area *area, enum layout layout)
@@ -21,7 +35,7 @@ static unsigned int lay_out(struct area *area, enum layout layout)
 	unsigned int pages = area->size / PAGE_SIZE, count = 0, i;
 
 	if (layout == CONTIGUOUS) {
-		bvec_set_virt(area->vec, area->memory, area->size);
+		area->vec[0] = piece(area->memory, area->size);
 		return 1;
 	}
 	/* Backwards, so that no page follows its neighbour in memory. */
@@ -29,11 +43,11 @@ static unsigned int lay_out(struct area *area, enum layout layout)
 		u8 *page = area->memory + i * PAGE_SIZE;
 
 		if (layout == GAPS && i % 5 == 0)
-			bvec_set_virt(&area->vec[count++], page, 0);
+			area->vec[count++] = piece(page, 0);
 		if (layout == GAPS)
-			bvec_set_virt(&area->vec[count++], page + 7 + i % 64, PIECE);
+			area->vec[count++] = piece(page + 7 + i % 64, PIECE);
 		else
-			bvec_set_virt(&area->vec[count++], page, PAGE_SIZE);
+			area->vec[count++] = piece(page, PAGE_SIZE);
 	}
 	return count;
 }
@@ -48,7 +62,7 @@ struct area *area_new(struct kunit *test, enum layout layout, size_t offset,
 	area->memory = alloc_pages_exact(area->size, GFP_KERNEL);
 	area->vec = kcalloc(2 * pages, sizeof(*area->vec), GFP_KERNEL);
 	KUNIT_ASSERT_TRUE(test, area->memory && area->vec);
-	KUNIT_ASSERT_EQ(test, kunit_add_action(test, area_release, area), 0);
+	KUNIT_ASSERT_TRUE(test, kunit_alloc_resource(test, NULL, area_release, GFP_KERNEL, area));
 
 	memset(area->memory, GUARD, area->size);
 	iov_iter_bvec(&area->iter, READ, area->vec, lay_out(area, layout),
@@ -59,7 +73,7 @@ struct area *area_new(struct kunit *test, enum layout layout, size_t offset,
 
 void area_free(struct kunit *test, struct area *area)
 {
-	kunit_release_action(test, area_release, area);
+	KUNIT_EXPECT_EQ(test, kunit_destroy_resource(test, is_area, area), 0);
 }
 
 /* A prime period, so that bytes in the wrong place show. */

@@ -3,9 +3,10 @@
 #ifndef O2IB_KUNIT_AREA_H
 #define O2IB_KUNIT_AREA_H
 
-#include <kunit/test.h>
 #include <linux/bvec.h>
 #include <linux/uio.h>
+
+#include "framework.h"
 
 enum layout {
 	PAGES,		/* single pages */

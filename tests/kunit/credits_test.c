@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Two sides exchange messages in a seeded random order, and must stay exact. */
-#include <kunit/test.h>
 #include <linux/prandom.h>
 
+#include "framework.h"
 #include "proto/credits.h"
 
 #define RING		1024

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <kunit/test.h>
-
 #include "compat.h"
+#include "framework.h"
 #include "proto/handshake.h"
 
 static const struct o2ib_end self = { 0x00050003c0000201, 11 };

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <kunit/test.h>
-
+#include "framework.h"
 #include "proto/names.h"
 
 static void good_nids(struct kunit *test)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The codec, against traffic captured from stock nodes. */
-#include <kunit/test.h>
 #include <linux/seq_buf.h>
 
 #include "compat.h"
+#include "framework.h"
 #include "proto/ping.h"
 #include "proto/wire.h"
 #include "stock_capture.h"
