@@ -31,6 +31,9 @@ mounts() {
 	fails grep -aE "$KERNEL_COMPLAINT" "$T"/[ab].console
 }
 
+# add ARGUMENT...: for apt-get. Lustre builds sooner without debugging information.
+add() { inside KCFLAGS=-g0 apt-get install "$@"; }
+
 break_new_kernels_build() {
 	echo "[ \$kernelver != $NEW ] || WITH_O2IB=/no/such/stack" >>"$ROOT$SITE"
 	refuses "failed for $NEW" inside \
@@ -44,6 +47,11 @@ inside "apt-get purge $NEW_KERNEL 'linux-*-6.12.*'"
 # Lustre's package builds only for the running kernel.
 printf '#!/bin/sh\n[ "$1" != -r ] || exec echo %s\nexec /bin/uname "$@"\n' "$OLD" |
 	install /dev/stdin "$ROOT/usr/local/bin/uname"
+# It installs ko2iblnd only if these are in the kernel's build directory, as on Ubuntu.
+for kernel in "$OLD" "$NEW"; do
+	mkdir -p "$ROOT/usr/src/linux-headers-$kernel/include"
+	ln -s "/lib/modules/$kernel/source/include/rdma" "$ROOT/usr/src/linux-headers-$kernel/include"
+done
 mkdir -p "$ROOT"/etc/{dkms,modprobe.d}
 echo WITH_LUSTRE=yes >"$ROOT$SITE"
 printf 'options %s\n' 'lnet networks=o2ib0(eth0)' 'ko2iblnd peer_credits=16' \
@@ -51,9 +59,9 @@ printf 'options %s\n' 'lnet networks=o2ib0(eth0)' 'ko2iblnd peer_credits=16' \
 package deb
 cp "$LUSTRE_DEB" "$ROOT/tmp"
 
-check "both install, in one step" inside apt-get install -o Dpkg::Options::=--force-confold '/tmp/*.deb'
+check "both install, in one step" add -o Dpkg::Options::=--force-confold '/tmp/*.deb'
 check "the node mounts over ours" mounts "$OLD" o2iblnd_lnet
-check "a kernel is added" inside apt-get install "$NEW_KERNEL"
+check "a kernel is added" add "$NEW_KERNEL"
 check "and mounts over ours" mounts "$NEW" o2iblnd_lnet
 check "our build for it breaks" break_new_kernels_build
 check "it mounts over ko2iblnd, and logs why" \
