@@ -52,7 +52,9 @@ for kernel in "$OLD" "$NEW"; do
 	mkdir -p "$ROOT/usr/src/linux-headers-$kernel/include"
 	ln -s "/lib/modules/$kernel/source/include/rdma" "$ROOT/usr/src/linux-headers-$kernel/include"
 done
-mkdir -p "$ROOT"/etc/{dkms,modprobe.d}
+mkdir -p "$ROOT"/etc/{dkms,modprobe.d,sysconfig}
+# Otherwise it leaves out a module that the client needs.
+echo LUSTRE_DKMS_ENABLE_GSS=yes >"$ROOT/etc/sysconfig/dkms-lustre"
 echo WITH_LUSTRE=yes >"$ROOT$SITE"
 printf 'options %s\n' 'lnet networks=o2ib0(eth0)' 'ko2iblnd peer_credits=16' \
 	>"$ROOT/etc/modprobe.d/lustre.conf"
