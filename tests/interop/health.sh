@@ -26,9 +26,10 @@ silent_peer() {
 	resume b
 }
 
+# A peer that remembered us would refuse one attempt, which takes the only place.
 local_limit() {
-	lustre_on a "lnet_down; lnet_up ours 'options ko2iblnd max_conns=1'
-		lnetctl net add --net o2ib1 --if eth1; eventually 10 lnetctl ping $B
+	lustre_each "lnet_down; lnet_up ours 'options ko2iblnd max_conns=1'" 'lnet_down; lnet_up stock'
+	lustre_on a "lnetctl net add --net o2ib1 --if eth1; lnetctl ping $B
 		fails lnetctl ping --timeout 3 198.51.100.2@o2ib1
 		stat_exceeds local_dropped_count 0; prints 0 lnet_stat remote_dropped_count"
 }
