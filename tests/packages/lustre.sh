@@ -26,7 +26,7 @@ mounts() {
 		grep '^$2 ' /proc/modules; [ \$(</sys/module/ko2iblnd/parameters/peer_credits) = 16 ]
 		head -c 4M /dev/urandom >/tmp/file; dd if=/tmp/file of=/mnt/file bs=1M oflag=direct
 		dd if=/mnt/file bs=1M iflag=direct | cmp - /tmp/file; umount /mnt
-		dmesg | grep -q '${3-}'"
+		dmesg | grep -c '${3-}'"
 	power_off
 	fails grep -aE "$KERNEL_COMPLAINT" "$T"/[ab].console
 }
