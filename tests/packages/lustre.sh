@@ -44,6 +44,8 @@ build_for lustre
 fresh_root
 at_exit '[ -z "${LAB-}" ] || power_off'
 inside "apt-get purge $NEW_KERNEL 'linux-*-6.12.*'"
+# With that file, kbuild would want debugging information for BTF.
+echo 'path-exclude=/usr/src/linux-headers-*/vmlinux' >"$ROOT/etc/dpkg/dpkg.cfg.d/no-btf"
 # Lustre's package builds only for the running kernel.
 printf '#!/bin/sh\n[ "$1" != -r ] || exec echo %s\nexec /bin/uname "$@"\n' "$OLD" |
 	install /dev/stdin "$ROOT/usr/local/bin/uname"
