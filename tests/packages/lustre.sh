@@ -40,6 +40,9 @@ break_new_kernels_build() {
 		"dkms unbuild o2iblnd/$VERSION -k $NEW; /usr/src/o2iblnd-$VERSION/scripts/dkms-all.sh refresh"
 }
 
+# Lustre's source has files of its own with such names.
+our_files() { paths_named '*o2iblnd[-_]*' | sed '\|^./usr/src/lustre-|d'; }
+
 build_for lustre
 fresh_root
 at_exit '[ -z "${LAB-}" ] || power_off'
@@ -71,5 +74,5 @@ check "our build for it breaks" break_new_kernels_build
 check "it mounts over ko2iblnd, and logs why" \
 	mounts "$NEW" ko2iblnd 'LNet gets ko2iblnd: .*o2iblnd not found'
 check "our packages are removed" inside apt-get purge o2iblnd-dkms o2iblnd-utils
-check "and leave neither the driver nor the switch" prints '' paths_named '*o2iblnd[-_]*'
+check "and leave neither the driver nor the switch" prints '' our_files
 check "the node mounts over ko2iblnd" mounts "$OLD" ko2iblnd
