@@ -29,8 +29,11 @@ ifneq ($(O2IB_TESTS),)
 o2iblnd_example-y := $(call o2ib-objects,examples)
 o2iblnd_kunit-y := $(call o2ib-objects,tests/kunit)
 o2ib-modules += o2iblnd_example
-# The suites need a KUnit that has this header, as Linux 6.1 and EL 8.10 do.
-o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/kunit/resource.h),o2iblnd_kunit)
+# The suites need guard(), as in Linux 6.5 and EL 8.10, which is a late declaration.
+o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/linux/cleanup.h),o2iblnd_kunit)
+o2ib-kunit-flags := -Wno-declaration-after-statement $(shell grep -qw disable_work_sync \
+	$(srctree)/include/linux/workqueue.h && echo -DO2IB_HAVE_DISABLE_WORK)
+$(foreach object,$(o2iblnd_kunit-y),$(eval CFLAGS_$(object) := $(o2ib-kunit-flags)))
 o2iblnd_gpu-y := $(if $(O2IB_LUSTRE),$(call o2ib-objects,tests/gpu))
 o2ib-modules += o2iblnd_gpu
 endif

@@ -90,6 +90,11 @@ static const u8 *pattern_at(u8 seed, size_t position)
 	return pattern + (position + seed * 17) % PERIOD;
 }
 
+static void *address_of(const struct bio_vec *run)
+{
+	return page_address(run->bv_page) + run->bv_offset;
+}
+
 void area_fill(struct area *area, u8 seed)
 {
 	struct o2ib_runs runs = o2ib_runs_of(&area->iter);
@@ -97,7 +102,7 @@ void area_fill(struct area *area, u8 seed)
 	size_t done;
 
 	for (done = 0; o2ib_next_run(&runs, &run, PAGE_SIZE); done += run.bv_len)
-		memcpy(bvec_virt(&run), pattern_at(seed, done), run.bv_len);
+		memcpy(address_of(&run), pattern_at(seed, done), run.bv_len);
 }
 
 /* Wipes what it has checked, so that all the memory must then be guard. */
@@ -109,9 +114,9 @@ bool area_holds(const struct area *area, u8 seed, size_t length)
 
 	runs.left = length;
 	for (done = 0; o2ib_next_run(&runs, &run, PAGE_SIZE); done += run.bv_len) {
-		if (memcmp(bvec_virt(&run), pattern_at(seed, done), run.bv_len))
+		if (memcmp(address_of(&run), pattern_at(seed, done), run.bv_len))
 			return false;
-		memset(bvec_virt(&run), GUARD, run.bv_len);
+		memset(address_of(&run), GUARD, run.bv_len);
 	}
 	return !memchr_inv(area->memory, GUARD, area->size);
 }

@@ -219,8 +219,8 @@ static void end_twice(struct kunit *test, enum o2ib_state state,
 				  eventually(s.conn->nr_ops[O2IB_STEP_COMPLETION]));
 	for (i = 0; i < 2; i++) {
 		INIT_WORK_ONSTACK(&enders[i].work, end_it);
-		queue_work_on(cpumask_nth(i % num_online_cpus(), cpu_online_mask),
-			      system_wq, &enders[i].work);
+		queue_work_on(cpumask_local_spread(i, NUMA_NO_NODE), system_wq,
+			      &enders[i].work);
 		if (!at_once && !i) {
 			flush_work(&enders[0].work);
 			winner = s.conn->reason;

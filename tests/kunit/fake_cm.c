@@ -343,7 +343,7 @@ void fake_reset(void)
 
 	memset(&fake, 0, sizeof(fake));
 	fake_verbs_reset();
-	strscpy(fake.device.name, "fake0");
+	strscpy(fake.device.name, "fake0", sizeof(fake.device.name));
 	fake.device.num_comp_vectors = 3;
 	fake.device.attrs.max_qp_wr = 32768;
 	fake.device.attrs.max_cqe = 65536;

@@ -126,7 +126,7 @@ static void check_decoding(struct kunit *test, const struct captured *c,
 		if (msg.type == O2IB_IMMEDIATE)
 			memcpy(again + 120, bytes.at + 120, bytes.size - 120);
 	}
-	KUNIT_EXPECT_STREQ(test, seq_buf_str(&s), c->fields);
+	KUNIT_EXPECT_STREQ(test, s.buffer, c->fields);
 }
 
 /* Each digit is the size of a field to swap; a dot skips eight bytes. */
