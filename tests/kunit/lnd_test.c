@@ -68,51 +68,26 @@ static void parked_messages_strand_no_credit(struct kunit *test)
 }
 
 #ifdef O2IB_HAVE_DISABLE_WORK
-static void hold_worker(struct kunit *test, struct o2ib_conn *conn)
-{
-	if (disable_work_sync(&conn->work))
-		o2ib_conn_put(conn);
-}
-
-static void release_worker(struct o2ib_conn *conn)
-{
-	enable_work(&conn->work);
-}
-
 /* A's connection then moves only when the test calls its watchdog. */
-static struct o2ib_conn *hold_worker_and_watchdog(struct kunit *test)
+static struct o2ib_conn *hold_worker_and_watchdog(void)
 {
 	struct o2ib_conn *conn = rig_conn(rig.a);
 
 	kref_get(&conn->ref);
 	disable_delayed_work_sync(&conn->watchdog);
-	hold_worker(test, conn);
+	if (disable_work_sync(&conn->work))
+		o2ib_conn_put(conn);
 	return conn;
 }
 
 static void release_worker_and_watchdog(struct o2ib_conn *conn)
 {
-	release_worker(conn);
+	enable_work(&conn->work);
 	enable_delayed_work(&conn->watchdog);
 	if (o2ib_conn_is_up(conn))
 		queue_delayed_work(o2ib_control_wq, &conn->watchdog, 0);
 	o2ib_conn_put(conn);
 }
-#else
-static void hold_worker(struct kunit *test, struct o2ib_conn *conn)
-{
-	kunit_skip(test, "this kernel cannot disable a work item");
-}
-
-static struct o2ib_conn *hold_worker_and_watchdog(struct kunit *test)
-{
-	hold_worker(test, NULL);
-	return NULL;
-}
-
-static void release_worker(struct o2ib_conn *conn) {}
-static void release_worker_and_watchdog(struct o2ib_conn *conn) {}
-#endif
 
 static void a_late_start_spares_the_connection(struct kunit *test)
 {
@@ -126,7 +101,7 @@ static void a_late_start_spares_the_connection(struct kunit *test)
 		parked[i] = parked_put(test, 1);
 		EXPECT_OUTCOME(test, parked[i]->sent, O2IB_OK, 1);
 	}
-	conn = hold_worker_and_watchdog(test);
+	conn = hold_worker_and_watchdog();
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, late);
 	for (i = 0; i < ARRAY_SIZE(parked); i++)
 		o2ib_discard(parked[i]->parked);
@@ -148,7 +123,7 @@ static void the_watchdog_takes_every_completion(struct kunit *test)
 
 	rig_start(test, 255, 255);
 	rig_check_traffic(test);
-	conn = hold_worker_and_watchdog(test);
+	conn = hold_worker_and_watchdog();
 	for (i = 0; i < 100; i++)
 		rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL,
 			 rig_trip(test, DISCARD, NULL));
@@ -168,8 +143,9 @@ static void idling_strands_no_finish(struct kunit *test)
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
 	conn = rig_conn(rig.a);
-	hold_worker(test, conn);
 	fake.paused = true;
+	if (disable_work_sync(&conn->work))
+		o2ib_conn_put(conn);
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
 	WRITE_ONCE(conn->last_used, jiffies - 60 * HZ);
 	fake_resume();
@@ -178,9 +154,20 @@ static void idling_strands_no_finish(struct kunit *test)
 	mutex_lock(&conn->lock);
 	KUNIT_EXPECT_TRUE(test, time_before_eq(conn->next_check, jiffies + HZ));
 	mutex_unlock(&conn->lock);
-	release_worker(conn);
+	enable_work(&conn->work);
 	EXPECT_OUTCOME(test, trip->sent, O2IB_OK, 0);
 }
+
+#else
+static void needs_disable_work(struct kunit *test)
+{
+	kunit_skip(test, "this kernel cannot disable a work item");
+}
+
+#define a_late_start_spares_the_connection	needs_disable_work
+#define the_watchdog_takes_every_completion	needs_disable_work
+#define idling_strands_no_finish		needs_disable_work
+#endif
 
 static void a_blocked_upcall_holds_up_only_deliveries(struct kunit *test)
 {
