@@ -178,12 +178,23 @@ static enum lnet_msg_hstatus local_status(const struct o2ib_result *result)
 }
 
 /*
+ * LNet resends an answer only through the router that brought the request. One
+ * more try rides out a flap, but each after it keeps Lustre from another router.
+ */
+static bool has_retried_its_only_router(const struct lnet_msg *msg)
+{
+	return msg->msg_target_is_router && !msg->msg_routing && msg->msg_retry_count &&
+	       (msg->msg_type == LNET_MSG_REPLY || msg->msg_type == LNET_MSG_ACK);
+}
+
+/*
  * A status says whose health LNet lowers and whether it may resend, which it
  * does after DROPPED and NO_ROUTE. Lustre bears a message that arrives twice.
  * A network timeout is never given: it would lose the message, and let one dead
  * peer cost our interface its health.
  */
-static enum lnet_msg_hstatus health_status(const struct o2ib_result *result)
+static enum lnet_msg_hstatus health_status(const struct lnet_msg *msg,
+					   const struct o2ib_result *result)
 {
 	/* A GET that matched nothing has crossed a healthy network. */
 	if (result->error == -ENODATA)
@@ -200,6 +211,8 @@ static enum lnet_msg_hstatus health_status(const struct o2ib_result *result)
 			return LNET_MSG_STATUS_REMOTE_TIMEOUT;
 		return LNET_MSG_STATUS_REMOTE_DROPPED;
 	case O2IB_BLAME_NETWORK:
+		if (has_retried_its_only_router(msg))
+			return LNET_MSG_STATUS_REMOTE_TIMEOUT;
 		return LNET_MSG_STATUS_REMOTE_DROPPED;
 	default:
 		return LNET_MSG_STATUS_OK;
@@ -220,6 +233,6 @@ void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 
 	if (is_direct_reply(msg))
 		lnet_set_reply_msg_len(rail->lnet, msg, result->length);
-	msg->msg_health_status = health_status(result);
+	msg->msg_health_status = health_status(msg, result);
 	lnet_finalize(msg, result->error);
 }

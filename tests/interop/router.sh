@@ -25,6 +25,20 @@ forwards() {
 	(($(lustre_on b lnet_stat route_length) - before > 2 * $(lustre_on b bulk_bytes)))
 }
 
+# The router still delivers the ping from c, but hears nothing from a.
+gives_up_reply_to_silent_router() {
+	lustre_on c "eventually 30 lnetctl ping $A"
+	lustre_on a 'lctl set_param debug=net; lctl clear'
+	on b 'drop_arriving match ip dport 4791 0xffff'
+	lustre_on c "lnetctl set transaction_timeout 5; lnetctl ping $A || true"
+	lustre_on a "reply_statuses() {
+			lctl debug_kernel | sed -n 's/.*health check: .*: REPLY: REMOTE_//p' >>/tmp/statuses
+			[ \$(wc -l </tmp/statuses) -ge 2 ]
+		}
+		eventually 60 reply_statuses; printf '%s\n' DROPPED TIMEOUT | diff - /tmp/statuses"
+	on b drop_nothing
+}
+
 # The default router buffers would not fit in a guest.
 lustre_on b "lnet_up ours $BRISK \
 	'options lnet small_router_buffers=4096 large_router_buffers=256'
@@ -38,5 +52,7 @@ for driver in stock ours; do
 	route a tcp "$B"
 	check "$driver on o2ib to a tcp node, through ours" forwards a "$A" $C
 	check "a tcp node to $driver on o2ib, through ours" forwards c $C "$A"
+	[ $driver = stock ] || LIMIT=90 check "a reply tries a silent router only twice" \
+		gives_up_reply_to_silent_router
 	lustre_on a lnet_down
 done
