@@ -252,13 +252,16 @@ static void both_kinds_of_checksum(struct kunit *test)
 	struct bytes bytes = from_hex(test,
 		"911be90b1200c00038000000000000000100000a0300050001000000000006000200000a0300050000000000000000000800000100100000",
 		56);
+	const u32 of_signed = 0x5b7e0592, of_unsigned = 0xfcfe0592;
 	struct o2ib_msg msg;
 
 	o2ib_add_checksum(bytes.at, 56);
-	/* Since Linux 6.2 a plain char is unsigned everywhere. */
-	KUNIT_EXPECT_EQ(test, get_unaligned_le32(bytes.at + 12), 0xfcfe0592);
+	/* A plain char is signed on x86 before Linux 6.2. */
+	KUNIT_EXPECT_EQ(test, get_unaligned_le32(bytes.at + 12),
+			is_signed_type(char) ? of_signed : of_unsigned);
+	put_unaligned_le32(of_unsigned, bytes.at + 12);
 	KUNIT_EXPECT_EQ(test, o2ib_decode(bytes.at, 56, &msg), O2IB_OK);
-	put_unaligned_le32(0x5b7e0592, bytes.at + 12);
+	put_unaligned_le32(of_signed, bytes.at + 12);
 	KUNIT_EXPECT_EQ(test, o2ib_decode(bytes.at, 56, &msg), O2IB_OK);
 	bytes.at[55] ^= 1;
 	KUNIT_EXPECT_EQ(test, o2ib_decode(bytes.at, 56, &msg), O2IB_BAD_CHECKSUM);
