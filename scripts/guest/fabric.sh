@@ -74,6 +74,11 @@ drop_arriving() {
 	EOF
 }
 
+# The same in two steps, for a node with traffic: the first can break a
+# connection of Soft-RoCE, so it must come before there is one.
+prepare_to_drop() { tc qdisc add dev eth0 ingress; }
+start_dropping() { tc filter add dev eth0 ingress protocol ip u32 "$@" action drop; }
+
 CM_PACKET='match ip dport 4791 0xffff match u8 0x64 0xff at 28'
 
 # drop_cm ATTRIBUTE: lose one kind of CM message. Its number follows the IP,

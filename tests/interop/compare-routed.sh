@@ -6,7 +6,7 @@
 # nodes: 4
 # cpus: 1
 # memory: 2048
-# timeout: 2400
+# timeout: 3600
 # needs: guests
 # shellcheck source=tests/interop/lib/compare.sh
 . "$(dirname "$0")/lib/compare.sh"
@@ -16,7 +16,7 @@ SERVER=$B1
 BRISK="'options lnet alive_router_check_interval=3 router_ping_timeout=5'"
 
 start_router() {
-	lustre_on "$1" "lnet_start $running $BRISK \
+	lustre_on "$1" "prepare_to_drop; lnet_start $running $BRISK \
 		'options lnet small_router_buffers=4096 large_router_buffers=256'
 		net_add; IF=eth1 net_add --net o2ib1; lnetctl set routing 1"
 }
@@ -35,8 +35,19 @@ configure() {
 	lustre_on a "eventually 60 lnetctl ping $B1"
 }
 
-kill_router() {
+# A write that a router takes with it costs Lustre several times as long as a
+# request does. So that both drivers meet the same, neither is left to chance.
+kill_idle_router() {
 	lustre_on c 'eventually 20 stat_exceeds route_length $(($(lnet_stat route_length) + 2000000))'
+	lustre_on a hold_load
+	pause c
+	lustre_on a release_load
+	lasting
+}
+
+# Only bulk data fills a packet, and the first that is lost holds up the rest.
+kill_router_in_write() {
+	on c 'start_dropping match u16 0x1000 0xf000 at 2; eventually 20 has_dropped'
 	pause c
 }
 
@@ -46,4 +57,5 @@ reboot_router() {
 	start_router d
 }
 
-compare "a dead router of two=kill_router" "a peer that reboots=reboot_router"
+compare "a dead router of two, idle=kill_idle_router" \
+	"a dead router, in a write=kill_router_in_write" "a peer that reboots=reboot_router"

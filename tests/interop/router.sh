@@ -29,7 +29,7 @@ forwards() {
 gives_up_reply_to_silent_router() {
 	lustre_on c "eventually 30 lnetctl ping $A"
 	lustre_on a 'lctl set_param debug=net; lctl clear'
-	on b 'drop_arriving match ip dport 4791 0xffff'
+	on b 'start_dropping match ip dport 4791 0xffff'
 	lustre_on c "lnetctl set transaction_timeout 5; lnetctl ping $A || true"
 	lustre_on a "reply_statuses() {
 			lctl debug_kernel | sed -n 's/.*health check: .*: REPLY: REMOTE_//p' >>/tmp/statuses
@@ -40,7 +40,7 @@ gives_up_reply_to_silent_router() {
 }
 
 # The default router buffers would not fit in a guest.
-lustre_on b "lnet_up ours $BRISK \
+lustre_on b "prepare_to_drop; lnet_up ours $BRISK \
 	'options lnet small_router_buffers=4096 large_router_buffers=256'
 	$TCP eth2
 	lnetctl set routing 1"

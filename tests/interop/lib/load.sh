@@ -12,7 +12,10 @@ HEALTH_LOG=/tmp/health.log
 stream() {
 	local file=$FS/stream$1 back=/tmp/back$1 round source verdict
 	for ((round = 0; ; round++)); do
-		while [ -e /tmp/rest ]; do sleep 0.1; done
+		while [ -e /tmp/rest ]; do
+			: >"/tmp/resting$1"
+			sleep 0.1
+		done
 		source=/tmp/pattern$((round % 2)) verdict=ok
 		dd if=$source of="$file" bs=1M oflag=direct conv=notrunc status=none || verdict=error
 		echo "$(now_ms) $1 $verdict" >>$IO_LOG
@@ -24,12 +27,23 @@ stream() {
 	done
 }
 
+all_streams_rest() { (($(compgen -G '/tmp/resting*' | wc -l) == STREAMS)); }
+
+# Returns once no I/O is under way.
+hold_load() {
+	rm -f /tmp/resting*
+	touch /tmp/rest
+	eventually 20 all_streams_rest
+}
+
+release_load() { rm /tmp/rest; }
+
 # A Lustre client's thread looks for requests that have timed out only after an
 # idle second. So the streams that run can keep a lost request from being resent.
 rest() {
 	touch /tmp/rest
 	sleep 2.5
-	rm /tmp/rest
+	release_load
 }
 
 # Lustre's timeouts follow the slowest answer of the last ten minutes. Without
