@@ -32,4 +32,6 @@ builds_silently() {
 }
 
 # Kbuild remarks on tools that are not those which built the kernel.
-is_silent() { fails grep -iP 'warning:(?! (the compiler|pahole version) differs)' "$1"; }
+is_silent() {
+	fails grep -iP 'command not found|warning:(?! (the compiler|pahole version) differs)' "$1"
+}
