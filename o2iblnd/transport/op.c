@@ -23,6 +23,13 @@ const char *const o2ib_step_names[O2IB_STEPS] = {
 static mempool_t *op_pool;
 /* Not the workers' queue, whose every slot these upcalls could block. */
 static struct workqueue_struct *finish_wq;
+/*
+ * Operations whose upcall has yet to start. Only the first is on finish_wq: when
+ * threads are slow to come, a workqueue's rescuer takes all that is queued and
+ * runs it in turn, so one upcall that blocked would hold up the rest.
+ */
+static LIST_HEAD(ended);
+static DEFINE_SPINLOCK(ended_lock);
 
 int o2ib_ops_init(void)
 {
@@ -117,7 +124,17 @@ void o2ib_op_finish(struct o2ib_op *op)
 
 static void finish_work(struct work_struct *work)
 {
-	o2ib_op_finish(container_of(work, struct o2ib_op, finish_work));
+	struct o2ib_op *op = container_of(work, struct o2ib_op, finish_work);
+	struct o2ib_op *next;
+
+	spin_lock(&ended_lock);
+	list_del(&op->entry);
+	next = list_first_entry_or_null(&ended, struct o2ib_op, entry);
+	if (next)
+		queue_work(finish_wq, &next->finish_work);
+	spin_unlock(&ended_lock);
+
+	o2ib_op_finish(op);
 }
 
 /*
@@ -128,5 +145,10 @@ void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
 {
 	o2ib_op_settle(op, reason);
 	INIT_WORK(&op->finish_work, finish_work);
-	queue_work(finish_wq, &op->finish_work);
+
+	spin_lock(&ended_lock);
+	if (list_empty(&ended))
+		queue_work(finish_wq, &op->finish_work);
+	list_add_tail(&op->entry, &ended);
+	spin_unlock(&ended_lock);
 }

@@ -14,6 +14,7 @@ cases() {
 			-e 's|^.*/([^/]+)/results:not ok .*|not ok \1: the whole suite|p'
 }
 
+on a '[ -d /sys/kernel/debug/kunit ] || modprobe kunit'
 LIMIT=500 on a 'insmod "$MODULES/o2iblnd_kunit.ko"'
 on a 'grep -hE -A 4 "(EXPECTATION|ASSERTION) FAILED" /sys/kernel/debug/kunit/*/results || true'
 tap cases
