@@ -175,8 +175,11 @@ static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
 
 	if (!link_allows_dialling(peer->ni))
 		return O2IB_LINK_DOWN;
-	if (reason || !attempt)
-		return reason ?: O2IB_CONNECT_TIMEOUT;
+	if (reason)
+		return reason;
+	/* Only a hasty attempt counts as a reject and leaves no cause. */
+	if (!attempt)
+		return peer->rejects ? O2IB_NO_ADDRESS : O2IB_CONNECT_TIMEOUT;
 
 	/* It may have just failed, and not yet have been detached. */
 	scope = o2ib_conn_lock(attempt);

@@ -300,6 +300,23 @@ static void a_failed_attempt_names_the_cause(struct kunit *test)
 	dismiss(test, s);
 }
 
+/* Or after that teardown, and before the patient attempt that follows a hasty one. */
+static void a_hasty_attempt_names_the_cause(struct kunit *test)
+{
+	struct subject s;
+
+	start_silent(test);
+	s = subject_in(test, O2IB_RESOLVING_ADDR);
+	KUNIT_EXPECT_TRUE(test, s.conn->hasty);
+	flush_delayed_work(&s.conn->peer->work);
+	scoped_guard(mutex, &rig.a->lock)
+		list_first_entry(&s.conn->peer->waiting, struct o2ib_op,
+				 entry)->deadline = jiffies;
+	give(test, s.id, RDMA_CM_EVENT_ADDR_ERROR);
+	EXPECT_OUTCOME(test, s.trip->sent, O2IB_NO_ADDRESS, 0);
+	dismiss(test, s);
+}
+
 static void data_completes_the_handshake(struct kunit *test)
 {
 	struct trip *trips[6];
@@ -475,6 +492,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(every_pair_of_endings),
 	KUNIT_CASE_SLOW(close_races_a_running_handler),
 	KUNIT_CASE_SLOW(a_failed_attempt_names_the_cause),
+	KUNIT_CASE_SLOW(a_hasty_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
 	KUNIT_CASE_SLOW(a_silent_iwarp_acceptor_is_nudged),
