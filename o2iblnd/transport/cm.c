@@ -391,6 +391,8 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	unsigned int scope = o2ib_conn_lock(conn);
 
 	trace_o2ib_cm_event(conn, rdma_event_msg(event->event), event->status);
+	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
+		complete(&conn->cm_established);
 	/* The peer counts as delivered what our device has acknowledged. */
 	if (event->event == RDMA_CM_EVENT_DISCONNECTED) {
 		while (o2ib_qp_poll(conn))

@@ -250,6 +250,12 @@ static void teardown(struct work_struct *work)
 	o2ib_peer_detach(conn);
 	cancel_delayed_work_sync(&conn->watchdog);
 	o2ib_cm_stop_connecting(conn);
+	/*
+	 * The CM acts on rdma_notify() in a work item. A disconnect ahead of that
+	 * leaves it repeating our accept, and the id cannot be destroyed for a minute.
+	 */
+	if (conn->notified)
+		wait_for_completion_timeout(&conn->cm_established, O2IB_NOTIFY_WAIT);
 	if (conn->qp && can_say_goodbye(conn))
 		rdma_disconnect(conn->id);
 	/* Destroying the queue pair can be slow, so if we may, we do it later. */
@@ -333,6 +339,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	INIT_LIST_HEAD(&conn->rq.unused);
 	INIT_LIST_HEAD(&conn->rq.arrivals);
 	INIT_LIST_HEAD(&conn->rq.refusals);
+	init_completion(&conn->cm_established);
 	INIT_WORK(&conn->work, o2ib_conn_work);
 	INIT_WORK(&conn->teardown_work, teardown);
 	INIT_WORK(&conn->goodbye_work, say_goodbye);

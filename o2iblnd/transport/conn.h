@@ -20,6 +20,8 @@
 #define O2IB_CHAIN_WRS		24
 #define O2IB_CHAIN_SGES		160
 #define O2IB_MAX_SGES		16
+/* How long a teardown waits for the CM to act on rdma_notify(). */
+#define O2IB_NOTIFY_WAIT	HZ
 
 union o2ib_wr {
 	struct ib_send_wr send;
@@ -117,6 +119,8 @@ struct o2ib_conn {
 	bool disowned;			/* ni->lock: no message waits on it */
 
 	struct rdma_cm_id *id;
+	bool notified;			/* data told the CM that it is established */
+	struct completion cm_established;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;

@@ -43,7 +43,7 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	/* Data proves that our CONNACK arrived, even if its echo was lost. */
 	if (conn->state == O2IB_ACCEPTING) {
-		rdma_notify(conn->id, IB_EVENT_COMM_EST);
+		conn->notified = !rdma_notify(conn->id, IB_EVENT_COMM_EST);
 		o2ib_cm_input(conn, O2IB_ON_FIRST_DATA, NULL);
 	}
 	if (!o2ib_conn_is_up(conn))

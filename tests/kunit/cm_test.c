@@ -336,6 +336,26 @@ static void data_completes_the_handshake(struct kunit *test)
 					   id)->notified, 1);
 }
 
+static void a_disconnect_waits_for_the_notified_cm(struct kunit *test)
+{
+	unsigned long patience;
+	struct fake_id *id;
+
+	fake.lose_established = true;
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	id = container_of(rig_conn(rig.b)->id, struct fake_id, id);
+
+	patience = jiffies + O2IB_NOTIFY_WAIT;
+	o2ib_disconnect(rig.b, NID_A);
+	msleep(200);
+	KUNIT_EXPECT_TRUE(test, !READ_ONCE(id->disconnected) ||
+				time_after_eq(jiffies, patience));
+	give(test, id, RDMA_CM_EVENT_ESTABLISHED);
+	KUNIT_EXPECT_TRUE(test, rig_no_conns());
+	KUNIT_EXPECT_TRUE(test, id->disconnected);
+}
+
 static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
 {
 	struct trip *out = rig_trip(test, TAKE, NULL);
@@ -494,6 +514,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(a_failed_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(a_hasty_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
+	KUNIT_CASE_SLOW(a_disconnect_waits_for_the_notified_cm),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
 	KUNIT_CASE_SLOW(a_silent_iwarp_acceptor_is_nudged),
 	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),
