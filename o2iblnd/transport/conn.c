@@ -233,6 +233,21 @@ static bool can_say_goodbye(const struct o2ib_conn *conn)
 }
 
 /*
+ * The CM acts on rdma_notify() in a work item. A disconnect ahead of that leaves
+ * it repeating our accept, and the id cannot be destroyed for a minute.
+ */
+static void wait_for_notified_cm(struct o2ib_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	if (!conn->notified || completion_done(&conn->cm_established))
+		return;
+	/* The device must not acknowledge messages that we would only drop. */
+	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+	wait_for_completion_timeout(&conn->cm_established, O2IB_NOTIFY_WAIT);
+}
+
+/*
  * Waits for no upcall and no peer. Who else could still touch the connection:
  * senders and the worker see that it is closing, and hold references; the CM
  * handler ignores it, and has returned for good once the id is destroyed.
@@ -250,12 +265,7 @@ static void teardown(struct work_struct *work)
 	o2ib_peer_detach(conn);
 	cancel_delayed_work_sync(&conn->watchdog);
 	o2ib_cm_stop_connecting(conn);
-	/*
-	 * The CM acts on rdma_notify() in a work item. A disconnect ahead of that
-	 * leaves it repeating our accept, and the id cannot be destroyed for a minute.
-	 */
-	if (conn->notified)
-		wait_for_completion_timeout(&conn->cm_established, O2IB_NOTIFY_WAIT);
+	wait_for_notified_cm(conn);
 	if (conn->qp && can_say_goodbye(conn))
 		rdma_disconnect(conn->id);
 	/* Destroying the queue pair can be slow, so if we may, we do it later. */

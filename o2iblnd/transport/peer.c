@@ -178,8 +178,10 @@ static enum o2ib_reason why_waiting(struct o2ib_peer *peer)
 	if (reason)
 		return reason;
 	/* Only a hasty attempt counts as a reject and leaves no cause. */
+	if (peer->rejects && list_empty(&peer->conns))
+		return O2IB_NO_ADDRESS;
 	if (!attempt)
-		return peer->rejects ? O2IB_NO_ADDRESS : O2IB_CONNECT_TIMEOUT;
+		return O2IB_CONNECT_TIMEOUT;
 
 	/* It may have just failed, and not yet have been detached. */
 	scope = o2ib_conn_lock(attempt);

@@ -338,6 +338,7 @@ static void data_completes_the_handshake(struct kunit *test)
 
 static void a_disconnect_waits_for_the_notified_cm(struct kunit *test)
 {
+	struct trip *late = rig_trip(test, TAKE, NULL);
 	unsigned long patience;
 	struct fake_id *id;
 
@@ -351,7 +352,13 @@ static void a_disconnect_waits_for_the_notified_cm(struct kunit *test)
 	msleep(200);
 	KUNIT_EXPECT_TRUE(test, !READ_ONCE(id->disconnected) ||
 				time_after_eq(jiffies, patience));
-	give(test, id, RDMA_CM_EVENT_ESTABLISHED);
+
+	/* Meanwhile nothing is acknowledged, since it would be lost. */
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, late);
+	KUNIT_ASSERT_TRUE(test, finished(late->sent));
+	KUNIT_EXPECT_TRUE(test, late->sent.result.error || finished(late->received));
+
+	fake_event(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
 	KUNIT_EXPECT_TRUE(test, rig_no_conns());
 	KUNIT_EXPECT_TRUE(test, id->disconnected);
 }
