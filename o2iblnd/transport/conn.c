@@ -238,12 +238,10 @@ static bool can_say_goodbye(const struct o2ib_conn *conn)
  */
 static void wait_for_notified_cm(struct o2ib_conn *conn)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-
 	if (!conn->notified || completion_done(&conn->cm_established))
 		return;
 	/* The device must not acknowledge messages that we would only drop. */
-	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+	o2ib_qp_stop(conn);
 	wait_for_completion_timeout(&conn->cm_established, O2IB_NOTIFY_WAIT);
 }
 

@@ -249,6 +249,7 @@ bool o2ib_conn_abort(struct o2ib_conn *conn, void *token); /* no lock */
 enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn);
 bool o2ib_qp_poll(struct o2ib_conn *conn);
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
+int o2ib_qp_stop(struct o2ib_conn *conn);			/* teardown */
 bool o2ib_qp_drain(struct o2ib_conn *conn);			/* teardown */
 void o2ib_qp_destroy(struct o2ib_conn *conn);			/* teardown */
 void o2ib_qp_free(struct o2ib_conn *conn);			/* teardown */

@@ -246,6 +246,14 @@ static bool drained(struct o2ib_conn *conn)
 	return done;
 }
 
+/* The device flushes what is posted and takes no more. It may be called twice. */
+int o2ib_qp_stop(struct o2ib_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	return ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+}
+
 /*
  * True if every request has come back, so that the device has let go of the
  * messages' pages. Unlike ib_drain_qp() it need not wait for a dead device:
@@ -253,13 +261,12 @@ static bool drained(struct o2ib_conn *conn)
  */
 bool o2ib_qp_drain(struct o2ib_conn *conn)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	unsigned long deadline;
 
 	if (!conn->qp)
 		return true;
 
-	if (ib_modify_qp(conn->qp, &attr, IB_QP_STATE) || !conn->was_established)
+	if (o2ib_qp_stop(conn) || !conn->was_established)
 		return false;
 
 	deadline = jiffies + DRAIN_TIMEOUT;
