@@ -115,12 +115,3 @@ fail_allocations() {
 
 # The order to disconnect is itself an allocation that may fail.
 force_disconnect() { eventually 20 eval 'echo all >$SYS/disconnect'; }
-
-# moving_both_ways BYTES: so many more are soon sent, and so many received.
-moving_both_ways() {
-	local way
-	for way in sent received; do
-		eventually 120 exceeds "nets/*/stats/bytes_$way" \
-			$(($(total "nets/*/stats/bytes_$way") + $1)) || return
-	done
-}

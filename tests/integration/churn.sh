@@ -14,20 +14,21 @@ disconnect_often() {
 
 stay_responsive a b
 both load timeout=10 conns_per_peer=2
-traffic_start a put --concurrency 16 --size 8K
-traffic_start b get --concurrency 16 --size 8K
-disconnect_often
-check "the load survives disconnects from both ends" both moving
-check "which did close connections" both exceeds closed/operator 0
-refusals=$(on a total closed/no_listener)
-on b o2ibctl net del --net o2ib0
-check "a reconnect to a deleted net is refused" on a eventually 40 exceeds closed/no_listener "$refusals"
-on b 'o2ibctl net add --net o2ib0 --if $IF'
-check "the load survives that too" on a moving
-check "with no wrong byte at a" traffic_stop a
-# Both loads move bytes from a to b, so either could have passed for the other.
-check "b's load goes on by itself" on b moving
-check "with no wrong byte at b" traffic_stop b
+for op in put get; do
+	both o2ibctl stats reset
+	traffic_start_both $op --concurrency 16 --size 8K
+	disconnect_often
+	check "the ${op}s of both nodes survive disconnects from both ends" both_loads_move
+	check "which did close connections" both exceeds closed/operator 0
+	refusals=$(on a total closed/no_listener)
+	on b o2ibctl net del --net o2ib0
+	check "a reconnect to a deleted net is refused" \
+		on a eventually 40 exceeds closed/no_listener "$refusals"
+	on b 'o2ibctl net add --net o2ib0 --if $IF'
+	check "both loads survive that too" both_loads_move
+	check "with no wrong byte at a" traffic_stop a
+	check "nor at b" traffic_stop b
+done
 check "every message has ended and every object is freed" settled
 check "no CM id is left but the listener, and no queue pair" both \
 	'[ "$(rdma resource show cm_id | grep -c o2iblnd)" = 1 ]

@@ -26,15 +26,14 @@ check "a send then blames this node" ping_fails a 8 local down
 restore a
 check "traffic resumes" flows
 
-traffic_start a put
-traffic_start b get
-check "the device is removed under load within 5 s" remove a
-restore a
-check "the load resumes" both moving
-# Both loads move bytes from a to b, so b's is seen only once a's has stopped.
-check "with no wrong byte at a" traffic_stop a '.sessions > 1'
-check "b's load has resumed too" on b moving
-check "with no wrong byte" traffic_stop b
+for op in put get; do
+	traffic_start_both $op
+	check "the device is removed under ${op}s within 5 s" remove a
+	restore a
+	check "the ${op}s of both nodes resume" both_loads_move
+	check "with no wrong byte at a" traffic_stop a '.sessions > 1'
+	check "nor at b" traffic_stop b
+done
 settled
 
 on b drop_arriving match u32 0 0

@@ -68,7 +68,7 @@ start_load() {
 }
 
 # More passes, each way, than was in flight.
-both_ways() { both moving_both_ways $((3 * size + 2000)); }
+both_ways() { both moving_both_ways $((3 * size + 2000)) 120; }
 
 # The node's own load is stopped first, for its verdict; the peer's goes on.
 # Deleting the net waits for every message that it accepted.

@@ -96,6 +96,15 @@ moving() {
 	eventually "${1:-30}" exceeds 'nets/*/stats/bytes_*' $(($(total 'nets/*/stats/bytes_*') + 200000))
 }
 
+# moving_both_ways BYTES SECONDS: so many more are sent, and so many received.
+moving_both_ways() {
+	local way
+	for way in sent received; do
+		eventually "$2" exceeds "nets/*/stats/bytes_$way" \
+			$(($(total "nets/*/stats/bytes_$way") + $1)) || return
+	done
+}
+
 at_rest() {
 	echo all >$SYS/disconnect
 	reads 'objects/*' 0 &&

@@ -46,6 +46,17 @@ traffic_start() {
 	on "$1" moving
 }
 
+# traffic_start_both put|get [OPTION...]: on each node. They share the operation
+# so that each direction's bytes are one load's, and neither passes for the other.
+traffic_start_both() {
+	traffic_spawn a "$@"
+	traffic_spawn b "$@"
+	both_loads_move
+}
+
+# both_loads_move: each moves more than the 256 KiB that it may have in flight.
+both_loads_move() { on a moving_both_ways 300000 30; }
+
 # traffic_stop NODE [FILTER]: it moved data, and no wrong byte. FILTER is also
 # true of its result.
 traffic_stop() {
