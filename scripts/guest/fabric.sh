@@ -78,6 +78,7 @@ drop_arriving() {
 # connection of Soft-RoCE, so it must come before there is one.
 prepare_to_drop() { tc qdisc add dev eth0 ingress; }
 start_dropping() { tc filter add dev eth0 ingress protocol ip u32 "$@" action drop; }
+stop_dropping() { tc filter delete dev eth0 ingress; }
 
 CM_PACKET='match ip dport 4791 0xffff match u8 0x64 0xff at 28'
 
