@@ -25,20 +25,20 @@ silence_first_rail() {
 		eventually 20 eval 'is_sending $A $B || stat_exceeds resend_count $1'"
 }
 
-# cable_out NODE: a's traffic goes on, and what was on the wire is resent.
-cable_out() {
-	local resent
-	resent=$(lustre_on a lnet_stat resend_count)
-	silence_first_rail "$resent"
-	carrier "$1" eth0 off
-	on b stop_dropping
-	lustre_on a "eventually 30 stat_exceeds resend_count $resent
+# traffic_is_resent COUNT: a's traffic goes on, and its resends rise above COUNT.
+traffic_is_resent() {
+	lustre_on a "eventually 30 stat_exceeds resend_count $1
 		eventually 60 rail_carries o2ib1; prints 0 lnet_stat network_timeout_count"
 	lustre_both "dmesg | fails grep 'Bad data'"
 }
 
 own_cable_out() {
-	cable_out a
+	local resent
+	resent=$(lustre_on a lnet_stat resend_count)
+	silence_first_rail "$resent"
+	carrier a eth0 off
+	on b stop_dropping
+	traffic_is_resent "$resent"
 	lustre_on a 'prints down shown status; lst_close'
 }
 
@@ -59,9 +59,11 @@ comes_back() {
 }
 
 peers_cable_out() {
-	local own
+	local own resent
 	own=$(lustre_on a own_failures)
-	cable_out b
+	resent=$(lustre_on a lnet_stat resend_count)
+	carrier b eth0 off
+	traffic_is_resent "$resent"
 	lustre_on a "prints $own own_failures"
 }
 
