@@ -28,8 +28,8 @@ for op in put get; do
 	check "both loads survive that too" both_loads_move
 	check "with no wrong byte at a" traffic_stop a
 	check "nor at b" traffic_stop b
+	check "every message has ended and every object is freed" settled
 done
-check "every message has ended and every object is freed" settled
 check "no CM id is left but the listener, and no queue pair" both \
 	'[ "$(rdma resource show cm_id | grep -c o2iblnd)" = 1 ]
 	[ "$(rdma resource show qp | grep -c "type RC")" = 0 ]'
