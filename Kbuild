@@ -15,7 +15,7 @@ ccflags-y += $(O2IB_RDMA_CFLAGS)
 KBUILD_EXTRA_SYMBOLS += $(O2IB_RDMA_SYMVERS)
 CFLAGS_o2iblnd/main.o := -DO2IB_RDMA_STACK='"$(O2IB_RDMA_STACK)"'
 
-o2iblnd-y := $(call o2ib-objects,o2iblnd $(addprefix o2iblnd/,proto transport portals control))
+o2iblnd-y := $(call o2ib-objects,o2iblnd $(addprefix o2iblnd/,proto device transport portals control))
 o2iblnd_selftest-y := $(call o2ib-objects,o2iblnd/selftest)
 o2ib-modules := $(if $(wildcard $(src)/o2iblnd/main.c),o2iblnd) o2iblnd_selftest
 
@@ -34,6 +34,9 @@ o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/linux/cleanu
 o2ib-kunit-flags := -Wno-declaration-after-statement $(shell grep -qw disable_work_sync \
 	$(srctree)/include/linux/workqueue.h && echo -DO2IB_HAVE_DISABLE_WORK)
 $(foreach object,$(o2iblnd_kunit-y),$(eval CFLAGS_$(object) := $(o2ib-kunit-flags)))
+# It replaces verbs, which those same kernels declare alike.
+o2iblnd_adapter-y := $(call o2ib-objects,tests/adapter)
+o2ib-modules += $(if $(wildcard $(srctree)/include/linux/cleanup.h),o2iblnd_adapter)
 o2iblnd_gpu-y := $(if $(O2IB_LUSTRE),$(call o2ib-objects,tests/gpu))
 o2ib-modules += o2iblnd_gpu
 endif

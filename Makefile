@@ -13,6 +13,7 @@ make demo        boot two guests and move verified data between them
 make check       lint, unit tests and integration tests (one test: tests/run NAME)
 make faults      the slower tests of faults, races and misbehaving peers; make check
                  runs a quarter of them, picked by the commit or by SHARE=1..4|none
+make adapters    the data path, under the limits of each real adapter
 make lint        checkpatch, shellcheck, sparse and W=1
 make interop     tests against Lustre; needs LUSTRE=DIR
 make matrix      other kernels, arm64, clang and a second RDMA stack; takes lists of
@@ -54,7 +55,7 @@ BUILD ?= build/$(or $(release),unknown)-$(trees)$(VARIANT:%=-%)
 
 configure_args := --with-kernel=$(abspath $(KDIR)) \
 	$(addprefix --with-lustre=,$(lustre)) $(CONFIGURE_FLAGS)
-module_sources := $(wildcard Kbuild include o2iblnd examples tests/kunit tests/gpu)
+module_sources := $(wildcard Kbuild include o2iblnd examples tests/adapter tests/gpu tests/kunit)
 # Without a redirection, EL 8's make runs no shell, and so has no "command".
 no_btf := $(if $(shell command -v pahole 2>/dev/null),,CONFIG_DEBUG_INFO_BTF_MODULES=)
 programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile $(if $(TESTS),tests/peer/Makefile)))
@@ -63,7 +64,7 @@ MAKEFLAGS += --no-print-directory
 # Kbuild has its own meaning for some of our variables' names.
 MAKEOVERRIDES := $(filter-out KERNEL=% BUILD=% TESTS=% GCOV=%,$(MAKEOVERRIDES))
 .DELETE_ON_ERROR:
-.PHONY: all modules $(programs) builddir help demo check faults lint interop bench \
+.PHONY: all modules $(programs) builddir help demo check faults adapters lint interop bench \
 	soak fuzz coverage matrix clean distclean FORCE
 
 all: modules $(programs)
@@ -112,6 +113,10 @@ check:
 faults:
 	@scripts/setup.sh check
 	@SUITE=faults tests/run
+
+adapters:
+	@scripts/setup.sh check
+	@tests/run tests/adapter/profiles.sh
 
 lint:
 	@scripts/setup.sh check

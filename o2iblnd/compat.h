@@ -7,6 +7,8 @@
 #ifndef O2IB_COMPAT_H
 #define O2IB_COMPAT_H
 
+#include <linux/mm.h>
+#include <linux/slab.h>
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
@@ -30,6 +32,56 @@
 	rdma_reject(id, data, length, IB_CM_REJ_CONSUMER_DEFINED)
 #else
 #define o2ib_rdma_reject rdma_reject
+#endif
+
+typedef unsigned long (*o2ib_shrinker_fn)(struct shrinker *, struct shrink_control *);
+
+#ifdef O2IB_HAVE_SHRINKER_ALLOC
+static inline struct shrinker *o2ib_shrinker_create(const char *name, o2ib_shrinker_fn count,
+						    o2ib_shrinker_fn scan)
+{
+	struct shrinker *shrinker = shrinker_alloc(0, "%s", name);
+
+	if (!shrinker)
+		return NULL;
+	shrinker->count_objects = count;
+	shrinker->scan_objects = scan;
+	shrinker_register(shrinker);
+	return shrinker;
+}
+
+#define o2ib_shrinker_destroy shrinker_free
+#else
+static inline int o2ib_register_shrinker(struct shrinker *shrinker, const char *name)
+{
+#ifdef O2IB_HAVE_SHRINKER_NAME
+	return register_shrinker(shrinker, "%s", name);
+#else
+	return register_shrinker(shrinker);
+#endif
+}
+
+static inline struct shrinker *o2ib_shrinker_create(const char *name, o2ib_shrinker_fn count,
+						    o2ib_shrinker_fn scan)
+{
+	struct shrinker *shrinker = kzalloc(sizeof(*shrinker), GFP_KERNEL);
+
+	if (!shrinker)
+		return NULL;
+	shrinker->count_objects = count;
+	shrinker->scan_objects = scan;
+	shrinker->seeks = DEFAULT_SEEKS;
+	if (!o2ib_register_shrinker(shrinker, name))
+		return shrinker;
+	kfree(shrinker);
+	return NULL;
+}
+
+static inline void o2ib_shrinker_destroy(struct shrinker *shrinker)
+{
+	unregister_shrinker(shrinker);
+	kfree(shrinker);
+}
 #endif
 
 #endif

@@ -25,6 +25,8 @@ static const struct diagnosis local_steps[] = {
 	{ "address", "link_local", "give the interface a routable address, or add the net again without waiting, which takes this one" },
 	{ "link", "no_carrier", "run 'ip link set ... up', then check the cable, the switch port and, on InfiniBand, the subnet manager" },
 	{ "device", "no_device", "load the adapter's RDMA driver, or add Soft-RoCE with 'rdma link add'" },
+	{ "device", "no_fast_reg", "use another adapter: this one cannot register memory as o2ib needs" },
+	{ "device", "device_failed", "look for the RDMA driver's errors in the kernel log, and reset the adapter or reload its driver" },
 	{ "device", "point_to_point", "give the interface its address with a prefix and no peer, and check that 'rdma link' shows a device on it" },
 	{ "device", "in_vrf", "take the interface out of the VRF, or use an RDMA adapter" },
 	{ "port", "port_taken", "unload ko2iblnd or stop what 'rdma resource show cm_id' lists on the port" },

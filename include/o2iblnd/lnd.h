@@ -124,6 +124,13 @@ struct o2ib_why {
 void o2ib_default_tunables(struct o2ib_tunables *tunables);
 
 /**
+ * o2ib_default_timeout() - the seconds that a timeout of 0 stands for now
+ *
+ * Return: the module's "timeout" parameter, which can change at any time.
+ */
+int o2ib_default_timeout(void);
+
+/**
  * struct o2ib_lnet_params - module parameters that only LNet acts on
  * @credits: concurrent sends of an interface
  * @peer_buffer_credits: router buffers for each peer

@@ -23,6 +23,8 @@ struct o2ib_params o2ib_params = {
 	.max_peer_conns = 256,
 	.max_half_open = 4096,
 	.max_queued = 65536,
+	.max_regions = 32768,
+	.max_inline = O2IB_MAX_INLINE,
 	.pack_messages = 1,
 	.large_messages = 1,
 	.remote_invalidate = 1,
@@ -190,6 +192,8 @@ LIVE(max_conns, 1, INT_MAX, "Most connections in all");
 LIVE(max_peer_conns, 1, INT_MAX, "Most connections with one peer");
 LIVE(max_half_open, 1, INT_MAX, "Most unfinished incoming handshakes");
 LIVE(max_queued, 1, INT_MAX, "Most messages that may wait for one peer");
+LIVE(max_regions, 1, INT_MAX, "Most memory regions to create on one device");
+LIVE(max_inline, 0, O2IB_MAX_INLINE, "Longest send to post inline, in bytes; 0 for none");
 LIVE(pack_messages, 0, 1, "Extension: waiting messages share one send");
 LIVE(large_messages, 0, 1, "Extension: a 4 KiB page needs no rendezvous");
 LIVE(remote_invalidate, 0, 1, "Extension: a transfer's last message kills its key");

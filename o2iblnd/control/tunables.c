@@ -2,7 +2,7 @@
 #include <linux/kernel.h>
 
 #include "control/tunables.h"
-#include "transport/params.h"
+#include "params.h"
 
 #define MAX_PEER_CREDITS	255
 

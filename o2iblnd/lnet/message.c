@@ -167,7 +167,8 @@ static enum lnet_msg_hstatus local_status(const struct o2ib_result *result)
 		return result->error == -ENETUNREACH ?
 		       LNET_MSG_STATUS_LOCAL_NO_ROUTE :
 		       LNET_MSG_STATUS_LOCAL_DROPPED;
-	if (result->error == -ENOMEM || result->error == -EFAULT)
+	if (result->error == -ENOMEM || result->error == -EFAULT ||
+	    result->error == -EMSGSIZE)
 		return LNET_MSG_STATUS_LOCAL_ERROR;
 	/*
 	 * It went down with its connection. Ten local failures take our interface

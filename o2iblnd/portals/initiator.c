@@ -11,7 +11,6 @@
 
 #include "iter.h"
 #include "portals/portals.h"
-#include "transport/params.h"
 
 struct outgoing {
 	struct o2ib_transfer transfer;
@@ -285,7 +284,7 @@ static int send_or_withdraw(struct outgoing *request, struct o2ib_ni *ni)
 static int launch(struct outgoing *request, struct o2ib_ni *ni,
 		  unsigned int timeout_ms)
 {
-	struct o2ib_ni_info info = { .tunables.timeout = o2ib_param(timeout) };
+	struct o2ib_ni_info info = { .tunables.timeout = o2ib_default_timeout() };
 	struct o2ib_message *message = &request->message;
 
 	if (ni) {

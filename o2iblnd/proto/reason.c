@@ -59,6 +59,12 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_MAP_FAILED] =
 		REASON("map_failed", EFAULT, LOCAL,
 		       "the buffer could not be mapped for the device"),
+	[O2IB_NO_REGION] =
+		REASON("no_region", ENOMEM, LOCAL,
+		       "the local RDMA device had no memory region free in time"),
+	[O2IB_REGION_TOO_SMALL] =
+		REASON("region_too_small", EMSGSIZE, LOCAL,
+		       "the transfer is larger than a memory region of the local RDMA device"),
 	[O2IB_CM_FAILED] =
 		REASON("cm_failed", EIO, LOCAL,
 		       "the local connection manager failed"),
@@ -103,6 +109,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_PEER_FAILED] =
 		REASON("peer_failed", EREMOTEIO, REMOTE,
 		       "the peer could not complete the transfer"),
+	[O2IB_PEER_CANNOT_MAP] =
+		REASON("peer_cannot_map", EREMOTEIO, REMOTE,
+		       "the transfer is larger than a memory region of the peer: see its log"),
 	[O2IB_PEER_NOT_READY] =
 		REASON("peer_not_ready", ENOBUFS, REMOTE,
 		       "the peer had no receive buffer ready"),

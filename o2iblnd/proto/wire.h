@@ -39,6 +39,7 @@ enum o2ib_msg_type {
 
 /* Statuses are x86's errno values, whatever this machine's are. */
 #define O2IB_STATUS_FAILED	(-22)
+#define O2IB_STATUS_TOO_LARGE	(-27)
 #define O2IB_STATUS_NO_MATCH	(-61)
 
 /* One incarnation of an interface. */

@@ -12,14 +12,26 @@
 
 static atomic64_t last_conn_number;
 
-void o2ib_log_failure(u64 local_nid, u64 peer_nid, const char *step,
-		      unsigned long started, enum o2ib_reason reason)
+static void log_cause(u64 local_nid, u64 peer_nid, const char *step,
+		      unsigned long started, const char *cause)
 {
 	pr_warn_ratelimited("%s to %s: %s failed after %u ms: %s\n",
 			    o2ib_nid_name(local_nid).s,
 			    o2ib_nid_name(peer_nid).s, step,
-			    jiffies_to_msecs(jiffies - started),
-			    o2ib_reasons[reason].text);
+			    jiffies_to_msecs(jiffies - started), cause);
+}
+
+void o2ib_log_failure(u64 local_nid, u64 peer_nid, const char *step,
+		      unsigned long started, enum o2ib_reason reason)
+{
+	log_cause(local_nid, peer_nid, step, started, o2ib_reasons[reason].text);
+}
+
+void o2ib_log_op_failure(const struct o2ib_op *op, const char *step,
+			 enum o2ib_reason reason)
+{
+	log_cause(READ_ONCE(op->ni->nid), op->peer, step, op->started,
+		  op->cause ?: o2ib_reasons[reason].text);
 }
 
 static void conn_release(struct kref *ref)
@@ -269,6 +281,7 @@ static void teardown(struct work_struct *work)
 	/* Destroying the queue pair can be slow, so if we may, we do it later. */
 	if (!o2ib_qp_drain(conn))
 		o2ib_qp_destroy(conn);
+	o2ib_qp_revoke_keys(conn);
 
 	mutex_lock(&conn->lock);
 	if (!closed_routinely(conn))
@@ -279,9 +292,7 @@ static void teardown(struct work_struct *work)
 	mutex_unlock(&conn->lock);
 
 	o2ib_qp_destroy(conn);
-	mutex_lock(&conn->lock);
 	o2ib_qp_free(conn);
-	mutex_unlock(&conn->lock);
 
 	if (can_say_goodbye(conn) || !postpone_goodbye(conn))
 		say_goodbye(&conn->goodbye_work);
@@ -341,7 +352,6 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 
 	for (step = 0; step < O2IB_CONN_STEPS; step++)
 		INIT_LIST_HEAD(&conn->ops[step]);
-	INIT_LIST_HEAD(&conn->free_mrs);
 	INIT_LIST_HEAD(&conn->sq.free_buffers);
 	INIT_LIST_HEAD(&conn->sq.busy_buffers);
 	INIT_LIST_HEAD(&conn->rq.unused);

@@ -3,8 +3,8 @@
  * A connection: one CM id and one queue pair, with a protection domain, a
  * completion queue and memory regions of its own.
  *
- * conn->lock guards all of it, and every verb is called under that lock. Once
- * the state is O2IB_CLOSING the verbs objects belong to the teardown work.
+ * conn->lock guards all of it, and every post and poll is made under that lock.
+ * Once the state is O2IB_CLOSING the verbs objects belong to the teardown work.
  */
 #ifndef O2IB_TRANSPORT_CONN_H
 #define O2IB_TRANSPORT_CONN_H
@@ -19,7 +19,6 @@
 
 #define O2IB_CHAIN_WRS		24
 #define O2IB_CHAIN_SGES		160
-#define O2IB_MAX_SGES		16
 /* How long a teardown waits for the CM to act on rdma_notify(). */
 #define O2IB_NOTIFY_WAIT	HZ
 
@@ -32,7 +31,6 @@ union o2ib_wr {
 /* Work requests are numbered, and complete in order. */
 struct o2ib_sq {
 	u32 depth;
-	u32 max_sges;
 	u32 max_inline;
 	u32 next;			/* the next request's number */
 	u32 done;			/* all before this have completed */
@@ -121,19 +119,21 @@ struct o2ib_conn {
 	struct rdma_cm_id *id;
 	bool notified;			/* data told the CM that it is established */
 	struct completion cm_established;
+	struct o2ib_device *device;
 	struct ib_pd *pd;
+	struct o2ib_domain *domain;	/* the regions of @pd */
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	enum o2ib_reason async_error;	/* no lock: set in interrupts */
 	struct o2ib_sq sq;
 	struct o2ib_rq rq;
-	struct list_head free_mrs;
 
 	struct o2ib_credits credits;
 	struct list_head ops[O2IB_CONN_STEPS];
 	unsigned int nr_ops[O2IB_CONN_STEPS];
 	u64 last_cookie;
 	bool stalled;			/* for want of a credit */
+	bool short_of_regions;		/* an offer has just waited for one in vain */
 	bool keepalive_due;
 	bool muted;			/* iWARP: the dialler must speak first */
 	bool gathering;			/* sends wait for the next completion */
@@ -194,6 +194,14 @@ static inline struct o2ib_op *o2ib_first_op(struct o2ib_conn *conn,
 	return list_first_entry_or_null(&conn->ops[step], struct o2ib_op, entry);
 }
 
+/* The first message in that queue waits for a region, and so the rest do too. */
+static inline bool o2ib_waits_for_region(struct o2ib_conn *conn, enum o2ib_step step)
+{
+	struct o2ib_op *first = o2ib_first_op(conn, step);
+
+	return first && first->lacks_region;
+}
+
 /* Every operation whose upcall is not yet due. "break" does not leave it. */
 #define o2ib_for_each_unfinished(op, step, conn)			\
 	for ((step) = 0; (step) < O2IB_STEP_UPCALL; (step)++)		\
@@ -224,6 +232,8 @@ void o2ib_conn_end_op(struct o2ib_conn *conn, struct o2ib_op *op,
 		      enum o2ib_reason reason);
 void o2ib_log_failure(u64 local_nid, u64 peer_nid, const char *step,
 		      unsigned long started, enum o2ib_reason reason);
+void o2ib_log_op_failure(const struct o2ib_op *op, const char *step,
+			 enum o2ib_reason reason);
 
 /* cm.c */
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
@@ -251,6 +261,7 @@ bool o2ib_qp_poll(struct o2ib_conn *conn);
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
 int o2ib_qp_stop(struct o2ib_conn *conn);			/* teardown */
 bool o2ib_qp_drain(struct o2ib_conn *conn);			/* teardown */
+void o2ib_qp_revoke_keys(struct o2ib_conn *conn);		/* teardown */
 void o2ib_qp_destroy(struct o2ib_conn *conn);			/* teardown */
 void o2ib_qp_free(struct o2ib_conn *conn);			/* teardown */
 
@@ -295,6 +306,8 @@ void o2ib_push_or_gather(struct o2ib_conn *conn);
 /* recv.c */
 void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
 		      const struct ib_wc *wc);
+void o2ib_refuse_put(struct o2ib_conn *conn, struct o2ib_op *op,
+		     enum o2ib_reason reason);
 
 /* mr.c */
 enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op);
@@ -303,6 +316,5 @@ unsigned int o2ib_mr_requests(const struct o2ib_conn *conn);
 struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_mr_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 bool o2ib_mr_has_key(const struct o2ib_op *op, u32 rkey);
-void o2ib_mr_trim(struct o2ib_conn *conn);
 
 #endif

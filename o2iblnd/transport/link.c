@@ -42,6 +42,11 @@ const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES] = {
 		"no_carrier", "the link is down", -ENETDOWN },
 	[O2IB_LINK_NO_DEVICE] = {
 		"no_device", "the interface has no RDMA device", -ENXIO },
+	[O2IB_LINK_NO_FAST_REG] = {
+		"no_fast_reg", "the RDMA device has no fast memory registration",
+		-EOPNOTSUPP },
+	[O2IB_LINK_DEVICE_FAILED] = {
+		"device_failed", "the RDMA device reported a fatal error", -EIO },
 	[O2IB_LINK_POINT_TO_POINT] = {
 		"point_to_point",
 		"no RDMA device has the address: RoCE cannot use a point-to-point one",
@@ -124,6 +129,18 @@ static enum o2ib_link link_for_sighting(const struct o2ib_sighting *seen)
 	return seen->carrier ? O2IB_LINK_UP : O2IB_LINK_NO_CARRIER;
 }
 
+static enum o2ib_link link_for_port(const struct o2ib_listener *listener)
+{
+	switch (o2ib_port_state(listener->device, listener->id->port_num)) {
+	case O2IB_PORT_FAILED:
+		return O2IB_LINK_DEVICE_FAILED;
+	case O2IB_PORT_DOWN:
+		return O2IB_LINK_NO_CARRIER;
+	default:
+		return O2IB_LINK_UP;
+	}
+}
+
 static void set_link(struct o2ib_ni *ni, enum o2ib_link link)
 {
 	if (ni->link == link)
@@ -182,20 +199,31 @@ static void renew_stamp(struct o2ib_ni *ni)
 	ni->stamp = max_t(u64, ktime_to_us(ktime_get_real()), ni->stamp + 1);
 }
 
+static void warn_of_small_regions(const struct o2ib_ni *ni,
+				  const struct o2ib_device *device)
+{
+	if (device->limits.max_sink < O2IB_MTU)
+		pr_warn("%s: a memory region of %s covers %u KiB, so no larger transfer can be received\n",
+			o2ib_nid_name(ni->nid).s, device->ib->name,
+			device->limits.max_sink / SZ_1K);
+}
+
 static void go_up(struct o2ib_ni *ni, struct o2ib_listener *listener)
 {
 	struct rdma_cm_id *id = listener->id;
 	struct device *parent = id->device->dev.parent;
+	enum o2ib_link link = link_for_port(listener);
 
 	listener->users++;
-	ni->lost_gid = false;
+	ni->cut_off = false;
+	warn_of_small_regions(ni, listener->device);
 	mutex_lock(&ni->lock);
 	renew_stamp(ni);
 	ni->iwarp = rdma_protocol_iwarp(id->device, id->port_num);
 	WRITE_ONCE(ni->numa_node, parent ? dev_to_node(parent) : NUMA_NO_NODE);
 	strscpy(ni->device_name, id->device->name, sizeof(ni->device_name));
 	WRITE_ONCE(ni->listener, listener);
-	set_link(ni, O2IB_LINK_UP);
+	set_link(ni, link);
 	mutex_unlock(&ni->lock);
 }
 
@@ -239,19 +267,27 @@ static enum o2ib_link choose_nid(struct o2ib_ni *ni)
  * A RoCE connection uses a GID, which goes when the address is removed or the
  * interface is set down. Other connections outlive both.
  */
-static void check_gid(struct o2ib_ni *ni, const struct o2ib_sighting *seen)
+static bool has_lost_gid(const struct o2ib_ni *ni, const struct o2ib_sighting *seen)
 {
 	const struct rdma_cm_id *id = ni->listener->id;
-	bool lost = rdma_protocol_roce(id->device, id->port_num) &&
-		    !(seen->running && seen->has_address);
 
-	if (lost && !ni->lost_gid) {
+	return rdma_protocol_roce(id->device, id->port_num) &&
+	       !(seen->running && seen->has_address);
+}
+
+/* Closes the connections, once, when an interruption is one that they cannot outlive. */
+static void check_cut_off(struct o2ib_ni *ni, const struct o2ib_sighting *seen)
+{
+	bool failed = ni->link == O2IB_LINK_DEVICE_FAILED;
+	bool cut_off = failed || has_lost_gid(ni, seen);
+
+	if (cut_off && !ni->cut_off) {
 		mutex_lock(&ni->lock);
 		renew_stamp(ni);
-		o2ib_peers_close(ni, O2IB_LINK_DOWN);
+		o2ib_peers_close(ni, failed ? O2IB_DEVICE_ERROR : O2IB_LINK_DOWN);
 		mutex_unlock(&ni->lock);
 	}
-	ni->lost_gid = lost;
+	ni->cut_off = cut_off;
 }
 
 static void check_listening(struct o2ib_ni *ni, bool after_failover)
@@ -259,11 +295,15 @@ static void check_listening(struct o2ib_ni *ni, bool after_failover)
 	struct o2ib_listener *listener = ni->listener;
 	struct o2ib_sighting seen = locate(ni);
 	enum o2ib_link link = link_for_sighting(&seen);
+	enum o2ib_link port = link_for_port(listener);
 
 	note_netdev(ni, &seen);
 	/* The CM tells a listener of a failover only if the MAC address changes. */
 	if (link == O2IB_LINK_UP && (ni->link != O2IB_LINK_UP || after_failover))
 		link = o2ib_probe_device(ni, &seen);
+	/* A fatal error takes the carrier with it, and is the truer cause. */
+	if (link == O2IB_LINK_UP || port == O2IB_LINK_DEVICE_FAILED)
+		link = port;
 
 	if (READ_ONCE(listener->stale)) {
 		go_down(ni, O2IB_LINK_STARTING, READ_ONCE(listener->stale));
@@ -275,7 +315,7 @@ static void check_listening(struct o2ib_ni *ni, bool after_failover)
 		go_down(ni, O2IB_LINK_STARTING, O2IB_DEVICE_CHANGED);
 	} else {
 		pass_to(ni, link);
-		check_gid(ni, &seen);
+		check_cut_off(ni, &seen);
 	}
 }
 
@@ -320,6 +360,9 @@ static bool worth_retrying(const struct o2ib_ni *ni)
 	case O2IB_LINK_NO_ADDRESS:
 		/* The address may have moved, and its GID be yet to follow. */
 		return o2ib_netdev_next_holder(ni->netns, o2ib_nid_addr(ni->nid), 0);
+	case O2IB_LINK_NO_CARRIER:
+		/* With a carrier, it is the port's error, which expires. */
+		return ni->listener && o2ib_link_is_live(ni);
 	case O2IB_LINK_NO_DEVICE:
 	case O2IB_LINK_POINT_TO_POINT:
 	case O2IB_LINK_PORT_TAKEN:

@@ -7,14 +7,10 @@
 /* iWARP allocates for each place, and has net.iw_cm.default_backlog to set it. */
 #define DEFAULT_BACKLOG	0
 
-/* The sockets of these two drivers belong to no VRF. */
 bool o2ib_is_cut_off_by_vrf(const struct rdma_cm_id *id,
 			    const struct o2ib_sighting *seen)
 {
-	enum rdma_driver_id driver = id->device->ops.driver_id;
-
-	return seen->in_vrf &&
-	       (driver == RDMA_DRIVER_RXE || driver == RDMA_DRIVER_SIW);
+	return seen->in_vrf && o2ib_driver_quirks(id->device->ops.driver_id).ignores_vrfs;
 }
 
 /* Returns an id that is bound to the interface's address where that was seen. */
@@ -47,6 +43,8 @@ static enum o2ib_link link_for_errno(int err, const struct o2ib_sighting *seen)
 		return O2IB_LINK_PORT_TAKEN;
 	if (err == -EPROTONOSUPPORT)
 		return O2IB_LINK_IN_VRF;
+	if (err == -EOPNOTSUPP)
+		return O2IB_LINK_NO_FAST_REG;
 	if (err != -ENODEV)
 		return O2IB_LINK_LISTEN_FAILED;
 	return seen->point_to_point ? O2IB_LINK_POINT_TO_POINT : O2IB_LINK_NO_DEVICE;
@@ -91,6 +89,23 @@ struct o2ib_listener *o2ib_listener_find(const struct o2ib_ni *ni)
 	return NULL;
 }
 
+static int start_listening(struct o2ib_listener *listener)
+{
+	struct o2ib_device *device = o2ib_device_get(listener->id->device);
+	int err;
+
+	if (IS_ERR(device))
+		return PTR_ERR(device);
+	err = rdma_listen(listener->id, DEFAULT_BACKLOG);
+	if (err) {
+		o2ib_device_put(device);
+		/* That errno is kept for a device without fast registration. */
+		return err == -EOPNOTSUPP ? -EIO : err;
+	}
+	listener->device = device;
+	return 0;
+}
+
 /* It has no user yet. On failure, returns NULL and says why in @link. */
 struct o2ib_listener *o2ib_listener_create(struct o2ib_ni *ni,
 					   const struct o2ib_sighting *seen,
@@ -106,8 +121,7 @@ struct o2ib_listener *o2ib_listener_create(struct o2ib_ni *ni,
 	listener->ifindex = seen->ifindex;
 	listener->id = bind_id(ni, seen, o2ib_params.service,
 			       o2ib_listener_handler, listener);
-	err = PTR_ERR_OR_ZERO(listener->id) ?:
-	      rdma_listen(listener->id, DEFAULT_BACKLOG);
+	err = PTR_ERR_OR_ZERO(listener->id) ?: start_listening(listener);
 	if (!err)
 		return listener;
 
@@ -121,6 +135,7 @@ struct o2ib_listener *o2ib_listener_create(struct o2ib_ni *ni,
 void o2ib_listener_put(struct o2ib_listener *listener)
 {
 	if (listener && !--listener->users) {
+		o2ib_device_put(listener->device);
 		rdma_destroy_id(listener->id);
 		kfree(listener);
 	}

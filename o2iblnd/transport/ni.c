@@ -36,6 +36,12 @@ void o2ib_default_tunables(struct o2ib_tunables *tunables)
 }
 EXPORT_SYMBOL_GPL(o2ib_default_tunables);
 
+int o2ib_default_timeout(void)
+{
+	return o2ib_param(timeout);
+}
+EXPORT_SYMBOL_GPL(o2ib_default_timeout);
+
 void o2ib_set_default_tunables(const struct o2ib_tunables *tunables)
 {
 	spin_lock_irq(&defaults_lock);
@@ -313,10 +319,15 @@ int o2ib_transport_init(void)
 	err = o2ib_ops_init();
 	if (err)
 		goto free_control_wq;
+	err = o2ib_devices_init(o2ib_link_recheck);
+	if (err)
+		goto exit_ops;
 	err = o2ib_link_init();
 	if (!err)
 		return 0;
 
+	o2ib_devices_exit();
+exit_ops:
 	o2ib_ops_exit();
 free_control_wq:
 	destroy_workqueue(o2ib_control_wq);
@@ -333,6 +344,7 @@ void o2ib_transport_exit(void)
 	o2ib_link_exit();
 	destroy_workqueue(o2ib_control_wq);
 	destroy_workqueue(o2ib_data_wq);
+	o2ib_devices_exit();
 	o2ib_ops_exit();
 	kmem_cache_destroy(o2ib_buffer_cache);
 }

@@ -15,9 +15,10 @@
 #include <o2iblnd/lnd.h>
 
 #include "compat.h"
+#include "device/device.h"
+#include "params.h"
 #include "proto/extensions.h"
-#include "transport/params.h"
-#include "transport/stats.h"
+#include "stats.h"
 
 enum o2ib_link {
 	O2IB_LINK_STARTING,
@@ -27,6 +28,8 @@ enum o2ib_link {
 	O2IB_LINK_LINK_LOCAL,
 	O2IB_LINK_NO_CARRIER,
 	O2IB_LINK_NO_DEVICE,
+	O2IB_LINK_NO_FAST_REG,
+	O2IB_LINK_DEVICE_FAILED,
 	O2IB_LINK_POINT_TO_POINT,
 	O2IB_LINK_IN_VRF,
 	O2IB_LINK_PORT_TAKEN,
@@ -47,6 +50,7 @@ extern const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES];
 /* Shared by the interfaces that have one address. */
 struct o2ib_listener {
 	struct rdma_cm_id *id;
+	struct o2ib_device *device;
 	unsigned int users;
 	int ifindex;
 	enum o2ib_reason stale;	/* set if its device has gone or changed */
@@ -73,7 +77,7 @@ struct o2ib_ni {
 	/* Under o2ib_nis_lock. Once @started, link.c keeps it up if it can. */
 	bool started;
 	bool waits;			/* for whatever is missing at its start */
-	bool lost_gid;			/* and has closed its connections for that */
+	bool cut_off;			/* its connections cannot last, and were closed */
 	u64 nid;
 	int ifindex;			/* where the address is, or last was */
 	char netdev_name[IFNAMSIZ];	/* what that is called now */

@@ -92,7 +92,8 @@ static void count_finish(struct o2ib_ni *ni, enum o2ib_blame blame)
 bool o2ib_peer_reported(const struct o2ib_result *result)
 {
 	return result->cause == o2ib_reasons[O2IB_NO_MATCH].text ||
-	       result->cause == o2ib_reasons[O2IB_PEER_FAILED].text;
+	       result->cause == o2ib_reasons[O2IB_PEER_FAILED].text ||
+	       result->cause == o2ib_reasons[O2IB_PEER_CANNOT_MAP].text;
 }
 EXPORT_SYMBOL_GPL(o2ib_peer_reported);
 
@@ -103,6 +104,7 @@ void o2ib_op_finish(struct o2ib_op *op)
 	struct o2ib_ni *ni = op->ni;
 	void *token = op->token;
 
+	result.cause = op->cause ?: result.cause;
 	result.unsent = op->unsent && result.error;
 	trace_o2ib_op_finish(op, 0, o2ib_reasons[op->reason].name);
 	count_finish(ni, result.blame);

@@ -3,8 +3,6 @@
 #ifndef O2IB_TRANSPORT_OP_H
 #define O2IB_TRANSPORT_OP_H
 
-#include <linux/scatterlist.h>
-
 #include "proto/wire.h"
 #include "transport/ni.h"
 
@@ -20,7 +18,7 @@ enum o2ib_op_kind {
 /* What an operation waits for. It is on the one list of that name. */
 enum o2ib_step {
 	O2IB_STEP_CREDIT,
-	O2IB_STEP_OFFER,	/* room to post its PUT_ACK */
+	O2IB_STEP_OFFER,	/* a region, and room to post its PUT_ACK */
 	O2IB_STEP_WRITE,	/* room to post its writes and DONE */
 	O2IB_STEP_INVALIDATE,	/* room to post its key's invalidation */
 	O2IB_STEP_ANSWER,
@@ -32,15 +30,6 @@ enum o2ib_step {
 };
 
 extern const char *const o2ib_step_names[O2IB_STEPS];
-
-/* Pages as the device sees them. */
-struct o2ib_mapping {
-	struct sg_table table;		/* no list: not mapped */
-	int nr_mapped;
-	struct o2ib_mr *mr;		/* a sink's */
-	bool exposed;			/* its key may be valid */
-	struct bio_vec *bounce;		/* stands in for an awkward sink */
-};
 
 /* How far a source has got with its writes. */
 struct o2ib_writer {
@@ -70,13 +59,18 @@ struct o2ib_op {
 	u64 cookie;
 	u64 peer_cookie;
 	u32 sq_end;		/* just past its latest work request */
+	struct o2ib_delivery *request;	/* a PUT_REQ that is yet to be answered */
 	struct o2ib_mapping map;
+	struct o2ib_region *region;	/* a sink's */
+	bool lacks_region;		/* it has asked for one in vain */
+	bool exposed;			/* the region's key may be valid */
 	struct o2ib_writer writer;
 
 	bool short_get;		/* its bytes travel in the answer */
 	bool unsent;
 	bool settled;		/* @reason and @length are final */
 	enum o2ib_reason reason;
+	const char *cause;	/* if set, it says more than the text of @reason */
 	u32 length;
 };
 

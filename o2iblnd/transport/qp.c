@@ -14,12 +14,6 @@
 #define POLL_BATCH	8
 #define POLL_BUDGET	64
 #define DRAIN_TIMEOUT	HZ
-#define WANTED_INLINE	256
-/* A registration and the message that advertises it. */
-#define MIN_SQ_DEPTH	2
-/* Half a window of scattered megabytes keeps any link busy; the rest waits. */
-#define SQ_PER_CREDIT	8
-#define MAX_SQ_DEPTH	1024
 
 static void completion_interrupt(struct ib_cq *cq, void *context)
 {
@@ -126,22 +120,14 @@ bool o2ib_qp_poll(struct o2ib_conn *conn)
 					  IB_CQ_REPORT_MISSED_EVENTS) > 0;
 }
 
-static int max_depth(const struct ib_device_attr *attrs)
-{
-	int buffers = min_t(int, attrs->max_qp_wr, attrs->max_cqe - MIN_SQ_DEPTH);
-
-	return (buffers - (int)o2ib_receive_buffers(0)) / 2;
-}
-
 /* The completion queue has room for a flush of both queues when full. */
-static int create_queues(struct o2ib_conn *conn, u32 max_inline)
+static int create_queues(struct o2ib_conn *conn)
 {
-	struct ib_device *device = conn->id->device;
-	const struct ib_device_attr *attrs = &device->attrs;
-	int rq_depth = o2ib_receive_buffers(conn->limits.depth);
-	/* One short of a power of two, as providers add a slot and round up. */
-	int sq_depth = min3(conn->limits.depth * SQ_PER_CREDIT - 1, MAX_SQ_DEPTH - 1,
-			    min_t(int, attrs->max_qp_wr, attrs->max_cqe - rq_depth));
+	const struct o2ib_device_limits *limits = &conn->device->limits;
+	u32 max_inline = min_t(u32, conn->device->max_inline, o2ib_param(max_inline));
+	u32 sq_depth = o2ib_send_queue_depth(limits, conn->limits.depth);
+	u32 rq_depth = o2ib_receive_buffers(conn->limits.depth);
+	struct ib_device *device = conn->device->ib;
 	struct ib_cq_init_attr cq_attr = {
 		.cqe = sq_depth + rq_depth,
 		.comp_vector = (u32)conn->number % device->num_comp_vectors,
@@ -151,7 +137,7 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 		.qp_context = conn,
 		.cap.max_send_wr = sq_depth,
 		.cap.max_recv_wr = rq_depth,
-		.cap.max_send_sge = min_t(u32, attrs->max_send_sge, O2IB_MAX_SGES),
+		.cap.max_send_sge = limits->max_sges,
 		.cap.max_recv_sge = 1,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
@@ -161,8 +147,6 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 	int err;
 
 	conn->sq.depth = sq_depth;
-	conn->sq.max_sges = qp_attr.cap.max_send_sge;
-
 	cq = ib_create_cq(device, completion_interrupt, async_event, conn,
 			  &cq_attr);
 	if (IS_ERR(cq))
@@ -181,30 +165,40 @@ static int create_queues(struct o2ib_conn *conn, u32 max_inline)
 	return 0;
 }
 
-/*
- * Soft-RoCE sends the wrong bytes for inline data in Linux 6.4 to 6.9 and in
- * EL 9.4 to 9.6, and nothing tells those apart from the sound ones.
- */
-static u32 wanted_inline(const struct ib_device *device)
-{
-	return device->ops.driver_id == RDMA_DRIVER_RXE ? 0 : WANTED_INLINE;
-}
-
-/* No attribute tells how much can be inline, or what memory allows. */
+/* No attribute tells what the device's memory allows. */
 static int create_largest_queues(struct o2ib_conn *conn)
 {
-	u32 max_inline = wanted_inline(conn->id->device);
 	int err;
 
 	for (;;) {
-		err = create_queues(conn, max_inline);
-		if (err && max_inline)
-			err = create_queues(conn, 0);
+		err = create_queues(conn);
 		if (!err || conn->limits.depth <= O2IB_MIN_PEER_CREDITS)
 			return err;
 		conn->limits.depth = max(conn->limits.depth / 2,
 					 O2IB_MIN_PEER_CREDITS);
 	}
+}
+
+/* Not left to the worker, which may be in an upcall that blocks. */
+static void region_ready(void *context)
+{
+	struct o2ib_conn *conn = context;
+	unsigned int scope = o2ib_conn_lock(conn);
+
+	o2ib_conn_progress(conn);
+	o2ib_conn_unlock(conn, scope);
+}
+
+static enum o2ib_reason create_domain(struct o2ib_conn *conn)
+{
+	struct ib_pd *pd = ib_alloc_pd(conn->device->ib, 0);
+
+	if (IS_ERR(pd))
+		return o2ib_device_refused(conn->device->ib, "create a protection domain",
+					   PTR_ERR(pd));
+	conn->pd = pd;
+	conn->domain = o2ib_domain_create(conn->device, pd, region_ready, conn);
+	return conn->domain ? O2IB_OK : O2IB_NO_MEMORY;
 }
 
 /*
@@ -213,25 +207,28 @@ static int create_largest_queues(struct o2ib_conn *conn)
  */
 enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn)
 {
-	struct ib_device *device = conn->id->device;
-	int depth = max_depth(&device->attrs);
-	struct ib_pd *pd;
+	struct o2ib_device *device = o2ib_device_get(conn->id->device);
+	enum o2ib_reason reason;
+	int err;
 
-	if (depth < 1)
+	if (IS_ERR(device))
+		return PTR_ERR(device) == -ENOMEM ? O2IB_NO_MEMORY : O2IB_DEVICE_ERROR;
+	conn->device = device;
+	if (device->limits.max_depth < 1)
 		return O2IB_DEVICE_TOO_SMALL;
-	conn->limits.depth = min_t(int, conn->limits.depth, depth);
+	conn->limits.depth = min_t(int, conn->limits.depth, device->limits.max_depth);
 
-	pd = ib_alloc_pd(device, 0);
-	if (IS_ERR(pd))
+	reason = create_domain(conn);
+	if (reason)
+		return reason;
+	err = create_largest_queues(conn);
+	if (err)
+		return o2ib_device_refused(device->ib, "create a connection's queues", err);
+	if (o2ib_sq_create(conn) || o2ib_rq_create(conn))
 		return O2IB_NO_MEMORY;
-	conn->pd = pd;
 
-	if (create_largest_queues(conn) || o2ib_sq_create(conn) ||
-	    o2ib_rq_create(conn))
-		return O2IB_NO_MEMORY;
-	if (o2ib_rq_post(conn) || ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP) < 0)
-		return O2IB_DEVICE_ERROR;
-	return O2IB_OK;
+	err = o2ib_rq_post(conn) ?: ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP);
+	return err ? o2ib_device_refused(device->ib, "start receiving", err) : O2IB_OK;
 }
 
 static bool drained(struct o2ib_conn *conn)
@@ -279,6 +276,13 @@ bool o2ib_qp_drain(struct o2ib_conn *conn)
 	return !conn->sq.cut_short;
 }
 
+/* The queue pair is drained or destroyed. After this no peer can reach a sink. */
+void o2ib_qp_revoke_keys(struct o2ib_conn *conn)
+{
+	if (conn->domain)
+		o2ib_domain_revoke(conn->domain);
+}
+
 /* After this the device touches none of our memory. It may be called twice. */
 void o2ib_qp_destroy(struct o2ib_conn *conn)
 {
@@ -297,12 +301,18 @@ void o2ib_qp_destroy(struct o2ib_conn *conn)
 
 void o2ib_qp_free(struct o2ib_conn *conn)
 {
-	if (!conn->pd)
-		return;
-
-	o2ib_mr_trim(conn);
-	o2ib_sq_free(conn);
-	o2ib_rq_unmap(conn);
-	ib_dealloc_pd(conn->pd);
+	if (conn->domain)
+		o2ib_domain_destroy(conn->domain);
+	if (conn->pd) {
+		mutex_lock(&conn->lock);
+		o2ib_sq_free(conn);
+		o2ib_rq_unmap(conn);
+		mutex_unlock(&conn->lock);
+		ib_dealloc_pd(conn->pd);
+	}
+	if (conn->device)
+		o2ib_device_put(conn->device);
+	conn->domain = NULL;
 	conn->pd = NULL;
+	conn->device = NULL;
 }

@@ -67,11 +67,10 @@ static enum o2ib_reason handle_put_ack(struct o2ib_conn *conn,
 	return O2IB_OK;
 }
 
-static void peer_failed(struct o2ib_conn *conn, struct o2ib_op *op)
+static void peer_failed(struct o2ib_op *op, enum o2ib_reason reason)
 {
-	o2ib_log_failure(conn->self.nid, op->peer, o2ib_step_names[op->step],
-			 op->started, O2IB_PEER_FAILED);
-	o2ib_op_settle(op, O2IB_PEER_FAILED);
+	o2ib_log_op_failure(op, o2ib_step_names[op->step], reason);
+	o2ib_op_settle(op, reason);
 }
 
 static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
@@ -82,7 +81,8 @@ static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
 	if (!op)
 		return O2IB_BAD_COOKIE;
 	if (msg->status < 0)
-		peer_failed(conn, op);
+		peer_failed(op, msg->status == O2IB_STATUS_TOO_LARGE ?
+				O2IB_PEER_CANNOT_MAP : O2IB_PEER_FAILED);
 	op->length = 0;
 	o2ib_conn_end_op(conn, op, O2IB_OK);
 	return O2IB_OK;
@@ -111,7 +111,7 @@ static enum o2ib_reason handle_done(struct o2ib_conn *conn,
 	if (get && msg->status == O2IB_STATUS_NO_MATCH) {
 		o2ib_op_settle(op, O2IB_NO_MATCH);
 	} else if (msg->status < 0 || (!get && msg->status != op->length)) {
-		peer_failed(conn, op);
+		peer_failed(op, O2IB_PEER_FAILED);
 	} else {
 		op->length = msg->status;
 		if (op->short_get)
@@ -119,7 +119,7 @@ static enum o2ib_reason handle_done(struct o2ib_conn *conn,
 		o2ib_op_settle(op, O2IB_OK);
 		o2ib_count(conn, O2IB_STAT_BYTES_RECEIVED, op->length);
 	}
-	if (op->map.exposed)
+	if (op->exposed)
 		o2ib_conn_move_op(conn, op, O2IB_STEP_INVALIDATE);
 	else
 		o2ib_conn_end_op(conn, op, O2IB_OK);
@@ -140,7 +140,7 @@ static enum o2ib_reason handle_invalidation(struct o2ib_conn *conn,
 
 	/* It counts only if it cannot have come ahead of the registration. */
 	if (o2ib_sq_completed(&conn->sq, op->sq_end))
-		op->map.exposed = false;
+		op->exposed = false;
 	return O2IB_OK;
 }
 
@@ -267,30 +267,49 @@ static void receive_at_once(struct o2ib_delivery *delivery, struct o2ib_op *op)
 		o2ib_op_finish_later(op, O2IB_OK);
 }
 
-static void start_transfer(struct o2ib_delivery *delivery, struct o2ib_op *op)
+/* Ends a sink that has not been offered, and tells the peer. */
+void o2ib_refuse_put(struct o2ib_conn *conn, struct o2ib_op *op,
+		     enum o2ib_reason reason)
 {
-	bool put = op->kind == O2IB_OP_PUT_SINK;
+	lockdep_assert_held(&conn->lock);
+	decline(op->request, reason == O2IB_REGION_TOO_SMALL ? O2IB_STATUS_TOO_LARGE :
+							       O2IB_STATUS_FAILED);
+	op->request = NULL;
+	o2ib_conn_end_op(conn, op, reason);
+}
+
+static void start_reply(struct o2ib_delivery *delivery, struct o2ib_op *op)
+{
 	struct o2ib_conn *conn = delivery->conn;
 	enum o2ib_reason reason = O2IB_OK;
 
-	if (!o2ib_conn_is_up(conn)) {
-		o2ib_op_finish_later(op, conn->reason);
-		return;
-	}
-
-	op->peer_cookie = delivery->msg.cookie;
-	o2ib_conn_add_op(conn, op, put ? O2IB_STEP_OFFER : O2IB_STEP_WRITE);
+	o2ib_conn_add_op(conn, op, O2IB_STEP_WRITE);
 	if (op->length && !op->short_get)
 		reason = o2ib_map(conn, op);
 	if (!reason && delivery->msg.type == O2IB_GET_REQ)
 		reason = start_writer(op, &delivery->msg.desc);
 	if (!reason) {
-		o2ib_rq_release(delivery, put);
+		o2ib_rq_release(delivery, false);
 		return;
 	}
-	o2ib_log_failure(conn->self.nid, op->peer, "mapping", op->started, reason);
+	o2ib_log_op_failure(op, "mapping", reason);
 	o2ib_conn_end_op(conn, op, reason);
 	decline(delivery, O2IB_STATUS_FAILED);
+}
+
+static void start_transfer(struct o2ib_delivery *delivery, struct o2ib_op *op)
+{
+	struct o2ib_conn *conn = delivery->conn;
+
+	op->peer_cookie = delivery->msg.cookie;
+	if (!o2ib_conn_is_up(conn)) {
+		o2ib_op_finish_later(op, conn->reason);
+	} else if (op->kind == O2IB_OP_PUT_SINK) {
+		op->request = delivery;
+		o2ib_conn_add_op(conn, op, O2IB_STEP_OFFER);
+	} else {
+		start_reply(delivery, op);
+	}
 }
 
 static void describe_transfer(struct o2ib_op *op, const struct o2ib_msg *msg,

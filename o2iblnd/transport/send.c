@@ -56,19 +56,33 @@ static void push_refusals(struct o2ib_conn *conn)
 	}
 }
 
+/* A sink is mapped only now, so it holds a region no longer than it must. */
 static void push_offers(struct o2ib_conn *conn)
 {
+	struct o2ib_msg msg;
 	struct o2ib_op *op;
 
 	while ((op = o2ib_first_op(conn, O2IB_STEP_OFFER)) &&
 	       o2ib_sq_ready(conn, o2ib_mr_requests(conn) + 1)) {
-		struct o2ib_msg msg = {
+		enum o2ib_reason reason = o2ib_map(conn, op);
+
+		if (reason != O2IB_NO_REGION)
+			conn->short_of_regions = false;
+		else if (!conn->short_of_regions)
+			return;
+		if (reason) {
+			o2ib_log_op_failure(op, "mapping", reason);
+			o2ib_refuse_put(conn, op, reason);
+			continue;
+		}
+		o2ib_rq_release(op->request, true);
+		op->request = NULL;
+		msg = (struct o2ib_msg) {
 			.type = O2IB_PUT_ACK,
 			.cookie = op->peer_cookie,
 			.sink_cookie = op->cookie,
 			.desc = o2ib_mr_register(conn, op),
 		};
-
 		o2ib_sq_add_message(conn, &msg, NULL);
 		await(conn, op, O2IB_STEP_ANSWER);
 	}
@@ -96,35 +110,41 @@ static void allow_for_the_wire(struct o2ib_op *op)
 		op->deadline = earliest;
 }
 
-/* Pages are mapped only now, so the credits bound how many are mapped. */
-static void push_request(struct o2ib_conn *conn, struct o2ib_op *op)
+/*
+ * Pages are mapped only now, so the credits bound how many are mapped. False if
+ * it must wait for a region.
+ */
+static bool push_request(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_msg msg = {
 		.type = request_type(conn, op),
 		.hdr = &op->hdr,
 		.cookie = op->cookie,
 	};
-	enum o2ib_reason reason;
+	bool bulk = msg.type == O2IB_PUT_REQ || msg.type == O2IB_GET_REQ;
+	enum o2ib_reason reason = bulk ? o2ib_map(conn, op) : O2IB_OK;
 
+	if (reason == O2IB_NO_REGION)
+		return false;
+	if (reason) {
+		o2ib_log_op_failure(op, "mapping", reason);
+		o2ib_conn_end_op(conn, op, reason);
+		return true;
+	}
+
+	allow_for_the_wire(op);
 	if (msg.type == O2IB_IMMEDIATE) {
 		op->kind = O2IB_OP_SEND;
 		o2ib_sq_add_message(conn, &msg, &op->data);
 		await(conn, op, O2IB_STEP_COMPLETION);
-		return;
+		return true;
 	}
-
 	op->short_get = msg.type == O2IB_GET_SHORT;
-	reason = op->short_get ? O2IB_OK : o2ib_map(conn, op);
-	if (reason) {
-		o2ib_log_failure(conn->self.nid, op->peer, "mapping",
-				 op->started, reason);
-		o2ib_conn_end_op(conn, op, reason);
-		return;
-	}
 	if (msg.type == O2IB_GET_REQ)
 		msg.desc = o2ib_mr_register(conn, op);
 	o2ib_sq_add_message(conn, &msg, NULL);
 	await(conn, op, O2IB_STEP_ANSWER);
+	return true;
 }
 
 static void push_requests(struct o2ib_conn *conn)
@@ -138,8 +158,8 @@ static void push_requests(struct o2ib_conn *conn)
 		conn->stalled = false;
 		if (!o2ib_sq_ready(conn, sink ? o2ib_mr_requests(conn) + 1 : 1))
 			return;
-		allow_for_the_wire(op);
-		push_request(conn, op);
+		if (!push_request(conn, op))
+			return;
 	}
 
 	if (op && !conn->stalled) {
@@ -155,11 +175,12 @@ static void push_requests(struct o2ib_conn *conn)
 static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
 {
 	struct ib_rdma_wr *wr = &o2ib_sq_add(conn, IB_WR_RDMA_WRITE)->rdma;
+	const struct o2ib_device_limits *limits = &conn->device->limits;
 	struct o2ib_frag *frag = writer->frag;
 
 	wr->rkey = writer->rkey;
 	wr->remote_addr = frag->addr;
-	while (writer->left && frag->length && wr->wr.num_sge < conn->sq.max_sges) {
+	while (writer->left && frag->length && wr->wr.num_sge < limits->max_sges) {
 		u32 length = min3(writer->left, frag->length,
 				  sg_dma_len(writer->sg) - writer->sg_offset);
 
@@ -177,8 +198,7 @@ static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
 	if (!frag->length)
 		writer->frag++;
 
-	/* siw lets TCP read unsignalled pages even after later completions. */
-	if (conn->iwarp)
+	if (limits->quirks.reads_unsignalled_late)
 		o2ib_sq_signal(conn);
 }
 
@@ -234,6 +254,15 @@ static void push_noop(struct o2ib_conn *conn)
 	o2ib_count(conn, O2IB_STAT_NOOPS_SENT, 1);
 }
 
+/* When regions are short, a peer's PUTs must not keep them all from our GETs. */
+static bool request_has_waited_longer(struct o2ib_conn *conn)
+{
+	struct o2ib_op *request = o2ib_first_op(conn, O2IB_STEP_CREDIT);
+	struct o2ib_op *offer = o2ib_first_op(conn, O2IB_STEP_OFFER);
+
+	return request && request->lacks_region && offer && request->cookie < offer->cookie;
+}
+
 /*
  * Posts all that can go. Each kind has its own queue, so no answer waits behind
  * a request that lacks a credit. Writes come late, as they can fill the queue.
@@ -246,8 +275,10 @@ void o2ib_push(struct o2ib_conn *conn)
 
 	conn->gathering = false;
 	push_invalidations(conn);
-	push_refusals(conn);
+	if (request_has_waited_longer(conn))
+		push_requests(conn);
 	push_offers(conn);
+	push_refusals(conn);
 	push_requests(conn);
 	push_writes(conn);
 	push_noop(conn);

@@ -4,8 +4,10 @@
  * last one signalled. Hardware frees a slot only when a later signalled request
  * has been polled, so we count slots the same way.
  *
- * No request points to a message's own memory, so a failed or partial post
- * leaves nothing dangling.
+ * A completion points to the send queue and never to a message, so a message can
+ * be freed whatever became of its post. A write's gather entries do point to the
+ * message's pages, which therefore stay mapped until it has completed or the
+ * queue pair is drained.
  */
 #include "transport/conn.h"
 #include "transport/trace.h"
@@ -181,12 +183,11 @@ static void seal_send(struct o2ib_conn *conn)
 	ib_dma_sync_single_for_device(conn->pd->device, buffer->dma,
 				      buffer->length, DMA_TO_DEVICE);
 	o2ib_sq_add_sge(conn, buffer->dma, buffer->length);
-	/* siw would go on reading a whole page that is unsignalled. */
-	if (conn->iwarp)
+	if (conn->device->limits.quirks.reads_unsignalled_late)
 		o2ib_sq_signal(conn);
 }
 
-/* Appends a request, with space after it for sq->max_sges gather entries. */
+/* Appends a request, with space after it for the longest gather list. */
 union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 {
 	struct o2ib_sq *sq = &conn->sq;
@@ -194,7 +195,7 @@ union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 
 	seal_send(conn);
 	if (sq->nr_wrs == O2IB_CHAIN_WRS ||
-	    sq->nr_sges + sq->max_sges > O2IB_CHAIN_SGES)
+	    sq->nr_sges + conn->device->limits.max_sges > O2IB_CHAIN_SGES)
 		o2ib_sq_post(conn);
 
 	wr = &sq->wrs[sq->nr_wrs];

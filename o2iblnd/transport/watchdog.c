@@ -33,6 +33,8 @@ static enum o2ib_reason why_late(struct o2ib_conn *conn, struct o2ib_op *op)
 		return O2IB_LINK_DOWN;
 	if (op->step == O2IB_STEP_CREDIT && conn->stalled)
 		return O2IB_CREDIT_TIMEOUT;
+	if (o2ib_waits_for_region(conn, op->step))
+		return O2IB_NO_REGION;
 	if (op->step == O2IB_STEP_ANSWER &&
 	    o2ib_sq_completed(&conn->sq, op->sq_end))
 		return O2IB_ANSWER_TIMEOUT;
@@ -46,6 +48,8 @@ static void abort_op(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (op->step == O2IB_STEP_CREDIT || op->kind == O2IB_OP_SEND) {
 		o2ib_conn_remove_op(conn, op);
 		o2ib_op_finish_later(op, op->reason);
+	} else if (op->step == O2IB_STEP_OFFER) {
+		o2ib_refuse_put(conn, op, op->reason);
 	} else {
 		o2ib_conn_close_locked(conn, O2IB_ABORTED);
 	}
@@ -68,8 +72,10 @@ bool o2ib_conn_abort(struct o2ib_conn *conn, void *token)
 	unsigned int scope = o2ib_conn_lock(conn);
 	struct o2ib_op *op = find_token(conn, token);
 
-	if (op && o2ib_conn_is_up(conn))
+	if (op && o2ib_conn_is_up(conn)) {
 		abort_op(conn, op);
+		o2ib_conn_progress(conn);
+	}
 	o2ib_conn_unlock(conn, scope);
 	return op;
 }
@@ -87,23 +93,45 @@ static struct o2ib_op *most_urgent_op(struct o2ib_conn *conn)
 
 /*
  * A message may have spent its time waiting for the connection, or in a long
- * queue. While credits keep coming, that is no reason to fail the others.
+ * queue. While credits keep coming, or it is we who lack a region, that is no
+ * reason to fail the others.
  */
 static void expire_queued(struct o2ib_conn *conn)
 {
 	unsigned long patience = o2ib_ni_timeout(conn->ni) * HZ / 2;
+	bool no_region = o2ib_waits_for_region(conn, O2IB_STEP_CREDIT);
 	struct o2ib_op *op, *next;
 
-	if (time_after(jiffies, conn->last_credited + patience))
+	if (!no_region && time_after(jiffies, conn->last_credited + patience))
 		return;
 	list_for_each_entry_safe(op, next, &conn->ops[O2IB_STEP_CREDIT], entry) {
 		if (time_before(jiffies, op->deadline))
 			continue;
-		o2ib_log_failure(conn->self.nid, op->peer,
-				 o2ib_step_names[op->step], op->started,
-				 why_late(conn, op));
+		o2ib_op_settle(op, no_region ? O2IB_NO_REGION : why_late(conn, op));
+		o2ib_log_op_failure(op, o2ib_step_names[op->step], op->reason);
 		abort_op(conn, op);
 	}
+	if (no_region)
+		o2ib_conn_progress(conn);
+}
+
+/*
+ * At half time, since the source would close the connection at its own deadline.
+ * The PUTs that it has queued behind these have less time left still. So until
+ * they stop coming or there is a region, they are refused without a wait.
+ */
+static void expire_offers(struct o2ib_conn *conn)
+{
+	struct o2ib_op *first = o2ib_first_op(conn, O2IB_STEP_OFFER);
+
+	if (time_after(jiffies, conn->last_used + HZ))
+		conn->short_of_regions = false;
+	if (!first || !first->lacks_region ||
+	    time_before(jiffies, first->started + (first->deadline - first->started) / 2))
+		return;
+	conn->short_of_regions = true;
+	conn->last_used = jiffies;
+	o2ib_conn_progress(conn);
 }
 
 /* A message must not be judged late because our own worker is held up. */
@@ -165,6 +193,7 @@ static unsigned long check_established(struct o2ib_conn *conn)
 		conn->keepalive_due = true;
 	stand_in_for_worker(conn);
 	expire_queued(conn);
+	expire_offers(conn);
 
 	urgent = most_urgent_op(conn);
 	if (urgent && time_after_eq(now, urgent->deadline))
@@ -175,7 +204,6 @@ static unsigned long check_established(struct o2ib_conn *conn)
 		return min_t(long, until_keepalive, HZ);
 
 	o2ib_sq_trim(conn);
-	o2ib_mr_trim(conn);
 	return min_t(long, until_keepalive, IDLE_INTERVAL);
 }
 

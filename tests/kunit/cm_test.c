@@ -485,8 +485,12 @@ static void depth_follows_memory(struct kunit *test)
 	reject = reject_of(test, played_request(1, 128));
 	KUNIT_EXPECT_EQ(test, reject.code, O2IB_REJECT_QUEUE_SIZE);
 	KUNIT_EXPECT_EQ(test, reject.limits.depth, 32);
+}
 
+static void a_device_too_small_for_any_depth_rejects(struct kunit *test)
+{
 	fake.device.attrs.max_qp_wr = 5;
+	rig_start(test, 8, 8);
 	KUNIT_EXPECT_EQ(test, reject_of(test, played_request(1, 8)).code,
 			O2IB_REJECT_NO_RESOURCES);
 }
@@ -529,6 +533,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(only_an_established_stamp_retires_others),
 	KUNIT_CASE_SLOW(limits_refuse_by_name),
 	KUNIT_CASE_SLOW(depth_follows_memory),
+	KUNIT_CASE_SLOW(a_device_too_small_for_any_depth_rejects),
 	KUNIT_CASE_SLOW(the_listener_follows_its_device),
 	{}
 };

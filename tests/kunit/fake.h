@@ -6,13 +6,17 @@
  *  - requests run some time after they are posted;
  *  - the device sees a copy of mapped memory, updated only by the DMA calls;
  *  - DMA addresses are no pointers, and inline addresses must be;
- *  - queues, gather lists and regions are no larger than was asked for.
+ *  - queues, gather lists and regions are no larger than was asked for;
+ *  - a region's page size is one that the device lists;
+ *  - regions are created and freed by slow commands, so under no lock of ours.
  */
 #ifndef O2IB_KUNIT_FAKE_H
 #define O2IB_KUNIT_FAKE_H
 
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
+
+#define FAKE_SWIOTLB_MAPPING	SZ_16K
 
 struct fake_id {
 	struct rdma_cm_id id;
@@ -49,6 +53,9 @@ struct fake {
 	bool sends_arrive_as_writes;	/* with immediate data */
 	bool merge_segments;	/* as an IOMMU does */
 	bool short_mappings;
+	enum ib_port_state port_state;	/* as the core has cached it */
+	int max_regions;	/* a limit that no attribute shows; 0 for none */
+	int qp_error;		/* what creating a queue pair fails with */
 	u32 max_inline;
 	bool grants_no_inline;	/* and yet succeeds, as mlx4 does */
 	u32 max_qp_size;	/* larger ones get -ENOMEM */
@@ -58,12 +65,17 @@ struct fake {
 	/* What it may read. */
 	struct fake_id *newest_id;
 	atomic_t objects;	/* ids, PDs, CQs, QPs, MRs and mappings */
+	struct ib_event_handler *events;
+	atomic_t regions;
+	atomic_t region_commands;
 	atomic_t valid_keys;
 	atomic_t violations;
 	const char *first_violation;
 	unsigned long resolve_ms;	/* the latest time limit for an address */
 	unsigned int blocked_connects;
 	unsigned int inline_sends;
+	unsigned int inline_refusals;
+	unsigned int signalled_writes;
 	unsigned int local_invalidations;
 	unsigned int longest_chain;
 };
@@ -77,6 +89,8 @@ void fake_violation(const char *what);
 int fake_may_fail(void);
 
 /* For tests. */
+void fake_use_swiotlb(void);
+void fake_device_event(enum ib_event_type type);
 void fake_resume(void);
 void fake_finish_requests(void);
 void fake_release_destroy(void);
@@ -111,6 +125,8 @@ struct ib_cq *fake_create_cq(struct ib_device *device, ib_comp_handler handler,
 			     void (*event)(struct ib_event *, void *),
 			     void *context, const struct ib_cq_init_attr *attr);
 void fake_destroy_cq(struct ib_cq *cq);
+struct ib_qp *fake_create_bare_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr);
+void fake_destroy_bare_qp(struct ib_qp *qp);
 int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 		   struct ib_qp_init_attr *attr);
 void fake_destroy_qp(struct rdma_cm_id *id);

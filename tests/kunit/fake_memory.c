@@ -46,6 +46,21 @@ static void copy_mapping(struct mapping *map, size_t size, bool to_device)
 	sg_copy_buffer(map->sg, map->nr_sg, map->copy, size, 0, to_device);
 }
 
+void fake_use_swiotlb(void)
+{
+	fake.device.dma_device = &fake.device.dev;
+}
+
+/* swiotlb aligns a page or more to a page, and anything less to half of one. */
+static u32 dma_offset(const struct scatterlist *sg, u32 size)
+{
+	if (!fake.device.dma_device)
+		return offset_in_page(sg->offset);
+	if (size > FAKE_SWIOTLB_MAPPING)
+		fake_violation("a mapping longer than swiotlb allows");
+	return size < PAGE_SIZE ? PAGE_SIZE / 2 : 0;
+}
+
 static struct mapping *map_run(struct scatterlist *sg, int count, u32 size,
 			       enum dma_data_direction direction)
 {
@@ -63,7 +78,7 @@ static struct mapping *map_run(struct scatterlist *sg, int count, u32 size,
 	map->nr_sg = count;
 	map->size = size;
 	map->direction = direction;
-	map->dma = (u64)index << INDEX_SHIFT | offset_in_page(sg->offset);
+	map->dma = (u64)index << INDEX_SHIFT | dma_offset(sg, size);
 	copy_mapping(map, size, true);
 	atomic_inc(&fake.objects);
 	return map;
@@ -224,6 +239,20 @@ static struct fake_mr *to_fake(struct ib_mr *mr)
 	return container_of(mr, struct fake_mr, mr);
 }
 
+static void region_command(void)
+{
+	might_sleep();
+	atomic_inc(&fake.region_commands);
+	/* The two that lockdep counts are the workqueue and the work item. */
+	if (lockdep_depth(current) > 2)
+		fake_violation("a region was created or freed under a lock");
+}
+
+static bool count_region(void)
+{
+	return atomic_add_unless(&fake.regions, 1, READ_ONCE(fake.max_regions) ?: INT_MAX);
+}
+
 struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
 {
 	struct fake_mr *mr;
@@ -231,10 +260,16 @@ struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
 
 	if (pages > fake.device.attrs.max_fast_reg_page_list_len)
 		fake_violation("MR larger than the device allows");
+	region_command();
+	if (!count_region())
+		return ERR_PTR(-EINVAL);
+	if (fake.device.attrs.max_mr && atomic_read(&fake.regions) > fake.device.attrs.max_mr)
+		fake_violation("more MRs than the device allows");
 	mr = fake_may_fail() ? NULL : kzalloc(struct_size(mr, pages, pages),
 					      GFP_KERNEL);
 	if (!mr || xa_alloc(&regions, &index, mr, xa_limit_16b, GFP_KERNEL)) {
 		kfree(mr);
+		atomic_dec(&fake.regions);
 		return ERR_PTR(-ENOMEM);
 	}
 	mr->mr.pd = pd;
@@ -262,7 +297,9 @@ static void set_valid(struct fake_mr *mr, bool valid)
 
 int fake_dereg_mr(struct ib_mr *mr)
 {
+	region_command();
 	guard(mutex)(&fake_lock);
+	atomic_dec(&fake.regions);
 	if (to_fake(mr)->valid)
 		set_valid(to_fake(mr), false);
 	xa_erase(&regions, mr->rkey >> 8);
@@ -287,6 +324,8 @@ int fake_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count,
 {
 	if (to_fake(mr)->valid)
 		fake_violation("a valid MR was mapped again");
+	if (!(page_size & fake.device.attrs.page_size_cap))
+		fake_violation("a page size that the device lacks");
 	mr->page_size = page_size;
 	to_fake(mr)->nr_pages = 0;
 	return ib_sg_to_pages(mr, sg, count, offset, add_page);
@@ -298,7 +337,7 @@ void fake_register(struct ib_mr *ib_mr, u32 key)
 
 	if (mr->valid || key == mr->key)
 		fake_violation("MR registered again, or with its last key");
-	if (ib_mr->iova >= PAGE_SIZE)
+	if (ib_mr->iova >= ib_mr->page_size)
 		fake_violation("an address of ours would be on the wire");
 	mr->key = key;
 	set_valid(mr, true);
@@ -335,10 +374,9 @@ bool fake_remote_write(struct ib_pd *pd, u32 key, u64 addr, const void *bytes,
 		return false;
 
 	while (length) {
-		u32 part = min_t(u32, length, PAGE_SIZE - offset_in_page(addr));
-		void *to = fake_dma_access(mr->pages[addr / PAGE_SIZE] +
-					   offset_in_page(addr), part,
-					   DMA_FROM_DEVICE);
+		u32 page = (u32)addr / mr->mr.page_size, offset = (u32)addr % mr->mr.page_size;
+		u32 part = min(length, mr->mr.page_size - offset);
+		void *to = fake_dma_access(mr->pages[page] + offset, part, DMA_FROM_DEVICE);
 
 		if (!to)
 			return false;

@@ -249,6 +249,8 @@ static int queue_send(struct fake_qp *qp, const struct ib_send_wr *posted)
 	list_add_tail(&wr->entry, &qp->sends);
 	qp->sq_used++;
 	fake.inline_sends += !!size;
+	fake.signalled_writes += posted->opcode == IB_WR_RDMA_WRITE &&
+				 posted->send_flags & IB_SEND_SIGNALED;
 	return 0;
 }
 
@@ -360,8 +362,7 @@ void fake_destroy_cq(struct ib_cq *cq)
 	atomic_dec(&fake.objects);
 }
 
-int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
-		   struct ib_qp_init_attr *attr)
+struct ib_qp *fake_create_bare_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr)
 {
 	const struct ib_device_attr *limits = &fake.device.attrs;
 	const struct ib_qp_cap *cap = &attr->cap;
@@ -370,13 +371,17 @@ int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 	if (max(cap->max_send_wr, cap->max_recv_wr) > limits->max_qp_wr ||
 	    cap->max_send_sge > limits->max_send_sge)
 		fake_violation("QP beyond the device's limits");
-	if (cap->max_inline_data > fake.max_inline)
-		return -EINVAL;
+	if (cap->max_inline_data > fake.max_inline) {
+		fake.inline_refusals++;
+		return ERR_PTR(-EINVAL);
+	}
+	if (fake.qp_error)
+		return ERR_PTR(fake.qp_error);
 	if (cap->max_send_wr + cap->max_recv_wr > fake.max_qp_size)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	qp = fake_may_fail() ? NULL : kzalloc(sizeof(*qp), GFP_KERNEL);
 	if (!qp)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 
 	if (fake.grants_no_inline)
 		attr->cap.max_inline_data = 0;
@@ -394,15 +399,13 @@ int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 
 	guard(mutex)(&fake_lock);
 	list_add_tail(&qp->entry, &qps);
-	id->qp = &qp->qp;
-	return 0;
+	return &qp->qp;
 }
 
-void fake_destroy_qp(struct rdma_cm_id *id)
+void fake_destroy_bare_qp(struct ib_qp *ib_qp)
 {
-	struct fake_qp *qp = to_qp(id->qp);
+	struct fake_qp *qp = to_qp(ib_qp);
 
-	fake_await_release(&fake.hold_qp_destroy);
 	guard(mutex)(&fake_lock);
 	if (qp->other_end)
 		qp->other_end->other_end = NULL;
@@ -412,8 +415,27 @@ void fake_destroy_qp(struct rdma_cm_id *id)
 	atomic_dec(&qp->qp.pd->usecnt);
 	atomic_dec(&qp->qp.send_cq->usecnt);
 	kfree(qp);
-	id->qp = NULL;
 	atomic_dec(&fake.objects);
+}
+
+int fake_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
+		   struct ib_qp_init_attr *attr)
+{
+	struct ib_qp *qp = fake_create_bare_qp(pd, attr);
+
+	guard(mutex)(&fake_lock);
+	id->qp = IS_ERR(qp) ? NULL : qp;
+	return PTR_ERR_OR_ZERO(qp);
+}
+
+void fake_destroy_qp(struct rdma_cm_id *id)
+{
+	struct ib_qp *qp = id->qp;
+
+	fake_await_release(&fake.hold_qp_destroy);
+	scoped_guard(mutex, &fake_lock)
+		id->qp = NULL;
+	fake_destroy_bare_qp(qp);
 }
 
 int fake_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr)
@@ -442,6 +464,13 @@ void fake_qp_event(struct ib_qp *qp, enum ib_event_type type)
 
 	guard(mutex)(&fake_lock);
 	qp->event_handler(&event, qp->qp_context);
+}
+
+void fake_device_event(enum ib_event_type type)
+{
+	struct ib_event event = { .device = &fake.device, .event = type };
+
+	fake.events->handler(fake.events, &event);
 }
 
 /* The flushed receives come first, and then the send that explains them. */

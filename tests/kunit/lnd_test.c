@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The promises of lnd.h: late answers, blocking upcalls, deadlines and blame. */
-#include "rig.h"
+#include "traffic.h"
 
 static struct trip *parked_put(struct kunit *test, u32 length)
 {
@@ -461,15 +461,22 @@ static void several_connections_share_the_load(struct kunit *test)
 static void an_idle_connection_keeps_alive_and_slims(struct kunit *test)
 {
 	struct o2ib_conn *conn;
+	int regions;
+	u64 noops;
 
 	o2ib_params.keepalive = 1;
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
-	KUNIT_EXPECT_EQ(test, atomic_read(&o2ib_objects.mrs), 1);
+	saturate(test, 40000);
 	conn = rig_conn(rig.b);
-	KUNIT_EXPECT_TRUE(test, eventually(conn->stats[O2IB_STAT_NOOPS_SENT]));
+	noops = conn->stats[O2IB_STAT_NOOPS_SENT];
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(conn->stats[O2IB_STAT_NOOPS_SENT]) > noops));
+	KUNIT_EXPECT_FALSE(test, list_is_singular(&conn->sq.free_buffers));
+	regions = atomic_read(&o2ib_objects.mrs);
+
 	WRITE_ONCE(conn->last_used, jiffies - 60 * HZ);
-	KUNIT_EXPECT_TRUE(test, eventually(!atomic_read(&o2ib_objects.mrs)));
+	KUNIT_EXPECT_TRUE(test, eventually(list_is_singular(&conn->sq.free_buffers)));
+	KUNIT_EXPECT_EQ(test, atomic_read(&o2ib_objects.mrs), regions);
 	rig_check_traffic(test);
 }
 

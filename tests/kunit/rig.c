@@ -219,6 +219,8 @@ int rig_init(struct kunit *test)
 		.max_peer_conns = 100,
 		.max_half_open = 100,
 		.max_queued = 1000,
+		.max_regions = 1000,
+		.max_inline = O2IB_MAX_INLINE,
 	};
 	fake_reset();
 	return 0;

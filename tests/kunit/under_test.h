@@ -10,8 +10,10 @@
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/dma-mapping.h>
 #include <linux/in.h>
 #include <linux/module.h>
+#include <rdma/ib_cache.h>
 
 #include "fake.h"
 
@@ -21,6 +23,7 @@
 #undef rdma_create_id
 #undef ib_alloc_pd
 #undef ib_create_cq
+#undef ib_create_qp
 
 #define rdma_create_id			fake_create_id
 #define rdma_destroy_id			fake_destroy_id
@@ -45,12 +48,20 @@
 #define ib_dealloc_pd			fake_dealloc_pd
 #define ib_create_cq			fake_create_cq
 #define ib_destroy_cq			fake_destroy_cq
+#define ib_create_qp			fake_create_bare_qp
+#define ib_destroy_qp			fake_destroy_bare_qp
 #define ib_modify_qp(qp, attr, ...)	fake_modify_qp(qp, attr)
 #define ib_alloc_mr			fake_alloc_mr
 #define ib_dereg_mr			fake_dereg_mr
 #define ib_map_mr_sg			fake_map_mr_sg
 
+#define ib_register_event_handler(handler) WRITE_ONCE(fake.events, handler)
+#define ib_unregister_event_handler(...) WRITE_ONCE(fake.events, NULL)
+#define ib_get_cached_port_state(device, port, state) \
+	((void)(device), (void)(port), *(state) = READ_ONCE(fake.port_state), 0)
+
 #define ib_dma_max_seg_size(...)	SZ_64K
+#define dma_max_mapping_size(...)	((size_t)FAKE_SWIOTLB_MAPPING)
 #define ib_dma_map_single		fake_map_single
 #define ib_dma_unmap_single		fake_unmap_single
 #define ib_dma_mapping_error		fake_mapping_error

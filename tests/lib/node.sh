@@ -20,6 +20,13 @@ unload() {
 	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
 }
 
+ADAPTER=/sys/module/o2iblnd_adapter/parameters
+
+# adapter [PARAMETER=VALUE...]: give the devices an adapter's limits, before "load".
+adapter() { insmod "$MODULES/o2iblnd_adapter.ko" "$@"; }
+adapter_set() { echo "$2" >"$ADAPTER/$1"; }
+adapter_reads() { grep -x "$2" "$ADAPTER/$1"; }
+
 now_ms() {
 	local seconds
 	read -r seconds _ </proc/uptime

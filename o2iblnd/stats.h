@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Counters, kept for each connection and, per CPU, for each interface. */
-#ifndef O2IB_TRANSPORT_STATS_H
-#define O2IB_TRANSPORT_STATS_H
+#ifndef O2IB_STATS_H
+#define O2IB_STATS_H
 
 #include <linux/atomic.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The module parameters that the transport reads. control/ checks them. */
-#ifndef O2IB_TRANSPORT_PARAMS_H
-#define O2IB_TRANSPORT_PARAMS_H
+#ifndef O2IB_PARAMS_H
+#define O2IB_PARAMS_H
 
 #include <o2iblnd/lnd.h>
 
@@ -10,6 +10,7 @@
 #define O2IB_MIN_PEER_CREDITS	8
 #define O2IB_MAX_CONNS_PER_PEER	127
 #define O2IB_MAX_TIMEOUT	86400
+#define O2IB_MAX_INLINE		256
 
 struct o2ib_params {
 	/* Use o2ib_default_tunables(). Their timeout is 0. */
@@ -33,6 +34,8 @@ struct o2ib_params {
 	int max_peer_conns;
 	int max_half_open;
 	int max_queued;
+	int max_regions;
+	int max_inline;
 	int pack_messages;
 	int large_messages;
 	int remote_invalidate;

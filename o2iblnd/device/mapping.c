@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Mapping pages for DMA. A sink must also fit one memory region, which allows no
+ * gap between DMA addresses. One that does not is bounced through fresh pages.
+ */
+#include "device/device.h"
+#include "iter.h"
+
+static enum o2ib_reason map_runs(struct o2ib_device *device, struct o2ib_mapping *map,
+				 const struct iov_iter *pages)
+{
+	size_t longest = device->limits.max_segment;
+	struct o2ib_runs runs = o2ib_runs_of(pages);
+	struct sg_table *table = &map->table;
+	struct scatterlist *sg;
+	unsigned int count = 0;
+	struct bio_vec run;
+
+	while (o2ib_next_run(&runs, &run, longest))
+		count++;
+	if (sg_alloc_table(table, count, GFP_KERNEL | __GFP_NOWARN)) {
+		table->sgl = NULL;
+		return O2IB_NO_MEMORY;
+	}
+
+	runs = o2ib_runs_of(pages);
+	for (sg = table->sgl; o2ib_next_run(&runs, &run, longest); sg = sg_next(sg))
+		sg_set_page(sg, run.bv_page, run.bv_len, run.bv_offset);
+
+	map->nr_mapped = ib_dma_map_sg(device->ib, table->sgl, count, map->direction);
+	return map->nr_mapped > 0 ? O2IB_OK : O2IB_MAP_FAILED;
+}
+
+static void unmap_runs(struct o2ib_device *device, struct o2ib_mapping *map)
+{
+	struct sg_table *table = &map->table;
+
+	if (map->nr_mapped > 0)
+		ib_dma_unmap_sg(device->ib, table->sgl, table->orig_nents, map->direction);
+	map->nr_mapped = 0;
+	if (table->sgl)
+		sg_free_table(table);
+	table->sgl = NULL;
+}
+
+enum o2ib_reason o2ib_map_source(struct o2ib_device *device, struct o2ib_mapping *map,
+				 const struct iov_iter *pages)
+{
+	map->direction = DMA_TO_DEVICE;
+	return map_runs(device, map, pages);
+}
+
+/* A region can take a mere prefix and still report success. */
+static bool region_covers(struct o2ib_device *device, struct o2ib_mapping *map,
+			  struct ib_mr *mr, size_t length)
+{
+	u32 page_size = device->limits.region_page_size;
+
+	if (ib_map_mr_sg(mr, map->table.sgl, map->nr_mapped, NULL, page_size) !=
+	    map->nr_mapped || mr->length < length)
+		return false;
+	mr->length = length;
+	/* The rest of the address would tell the peer where our memory is. */
+	mr->iova &= page_size - 1;
+	return true;
+}
+
+static struct iov_iter bounce_iter(const struct o2ib_mapping *map, size_t length)
+{
+	struct iov_iter iter;
+
+	iov_iter_bvec(&iter, WRITE, map->bounce, map->nr_bounce_pages, length);
+	return iter;
+}
+
+/* Zeroed, because the peer may claim bytes that it never wrote. */
+static bool bounce_alloc(struct o2ib_mapping *map, size_t length)
+{
+	unsigned int count = DIV_ROUND_UP(length, PAGE_SIZE);
+	gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
+	struct page *page;
+
+	map->bounce = kcalloc(count, sizeof(*map->bounce), gfp);
+	while (map->bounce && map->nr_bounce_pages < count &&
+	       (page = alloc_page(gfp | __GFP_ZERO)))
+		map->bounce[map->nr_bounce_pages++] = (struct bio_vec) {
+			.bv_page = page, .bv_len = PAGE_SIZE
+		};
+	return map->nr_bounce_pages == count;
+}
+
+/* Whole pages are mapped, as swiotlb may start a shorter piece in mid-page. */
+static enum o2ib_reason map_bounced(struct o2ib_device *device, struct o2ib_mapping *map,
+				    struct ib_mr *mr, size_t length)
+{
+	struct iov_iter pages;
+
+	unmap_runs(device, map);
+	if (!bounce_alloc(map, length))
+		return O2IB_NO_MEMORY;
+
+	pages = bounce_iter(map, PAGE_ALIGN(length));
+	return map_runs(device, map, &pages) ?:
+	       region_covers(device, map, mr, length) ? O2IB_OK : O2IB_MAP_FAILED;
+}
+
+enum o2ib_reason o2ib_map_sink(struct o2ib_device *device, struct o2ib_mapping *map,
+			       const struct iov_iter *pages, struct ib_mr *mr)
+{
+	size_t length = iov_iter_count(pages);
+	enum o2ib_reason reason;
+
+	map->direction = DMA_FROM_DEVICE;
+	reason = map_runs(device, map, pages);
+	if (reason || region_covers(device, map, mr, length))
+		return reason;
+	return map_bounced(device, map, mr, length);
+}
+
+void o2ib_unmap_pages(struct o2ib_device *device, struct o2ib_mapping *map,
+		      const struct iov_iter *pages, size_t written)
+{
+	struct iov_iter bounced;
+
+	unmap_runs(device, map);
+	if (!map->bounce)
+		return;
+
+	bounced = bounce_iter(map, written);
+	o2ib_iter_copy(*pages, &bounced);
+	while (map->nr_bounce_pages)
+		__free_page(map->bounce[--map->nr_bounce_pages].bv_page);
+	kfree(map->bounce);
+	map->bounce = NULL;
+}
