@@ -166,13 +166,20 @@ bad_accepts() {
 	bad_accept bad_limits msg_size=4097
 }
 
-# S1: the dialler goes away at each point of the accept.
+# S1: the dialler goes away at each point of the accept. Now and then the CM takes its
+# reject, on another CPU, ahead of its request, and drops it. Only our deadline ends that one.
 vanishing() {
-	local delay
+	local delay timeouts strays
+	timeouts=$(total closed/connect_timeout)
+	strays=$(total 'nets/*/stats/stray_events')
+	set_parameter timeout 5
 	for delay in 0 100 300 {1,2,3,5,8,12,20,30,50}000; do
 		peer c connect from=$PEER vanish_us="$delay"
 	done
 	hang_up
+	holds "$(total closed/connect_timeout) - $timeouts <= 2"
+	reads 'nets/*/stats/stray_events' "$strays" || give_up "an event of the CM was ignored"
+	set_parameter timeout 50
 
 	connect hold
 	soon connection_shows state=accepting
