@@ -62,6 +62,13 @@ accelerator() {
 	fi
 }
 
+# A guest that measures its clock on a busy host can get it wrong tenfold, and its
+# timeouts with it. An x86 host's own counter is the guest's, and BogoMIPS is twice its rate.
+clock_argument() {
+	[ "$(uname -m)" != x86_64 ] ||
+		awk '$1 == "bogomips" { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+}
+
 # mac NODE PORT
 mac() { echo "52:54:00:00:0$2:0$1"; }
 
@@ -140,7 +147,7 @@ launch() {
 	# shellcheck disable=SC2046
 	timeout "${GUEST_LIFETIME:-7200}" qemu-system-x86_64 -machine q35 -nodefaults \
 		-display none $(accelerator) -m "${MEMORY:-1024}" \
-		-kernel "$2" -initrd initramfs -append "$KERNEL_ARGUMENTS $3" \
+		-kernel "$2" -initrd initramfs -append "$KERNEL_ARGUMENTS $(clock_argument) $3" \
 		-chardev file,id=console,path=console.log,append=on -serial chardev:console \
 		-chardev pipe,id=agent,path=agent -serial chardev:agent \
 		-monitor unix:monitor,server=on,wait=off "${@:4}" -virtfs "$(shared lab share)" \
