@@ -18,27 +18,28 @@ load_both_rails() {
 }
 
 # The load's RPCs may all be at b just then, and LNet sends nothing more on a rail
-# that it knows is down. So the rail goes silent first, until it has a message.
+# that it knows is down, be it from its own carrier or from b's word on the other
+# rail. So the rail goes silent first, as a dead cable is, until it has a message.
 silence_first_rail() {
 	on b start_dropping match u32 0 0
 	lustre_on a "for n in 1 2 3 4; do lnetctl ping $B &>/dev/null & done
 		eventually 20 eval 'is_sending $A $B || stat_exceeds resend_count $1'"
 }
 
-# traffic_is_resent COUNT: a's traffic goes on, and its resends rise above COUNT.
-traffic_is_resent() {
-	lustre_on a "eventually 30 stat_exceeds resend_count $1
+# cable_out NODE: a's traffic goes on, and what was on the wire is resent.
+cable_out() {
+	local resent
+	resent=$(lustre_on a lnet_stat resend_count)
+	silence_first_rail "$resent"
+	carrier "$1" eth0 off
+	on b stop_dropping
+	lustre_on a "eventually 30 stat_exceeds resend_count $resent
 		eventually 60 rail_carries o2ib1; prints 0 lnet_stat network_timeout_count"
 	lustre_both "dmesg | fails grep 'Bad data'"
 }
 
 own_cable_out() {
-	local resent
-	resent=$(lustre_on a lnet_stat resend_count)
-	silence_first_rail "$resent"
-	carrier a eth0 off
-	on b stop_dropping
-	traffic_is_resent "$resent"
+	cable_out a
 	lustre_on a 'prints down shown status; lst_close'
 }
 
@@ -59,11 +60,9 @@ comes_back() {
 }
 
 peers_cable_out() {
-	local own resent
+	local own
 	own=$(lustre_on a own_failures)
-	resent=$(lustre_on a lnet_stat resend_count)
-	carrier b eth0 off
-	traffic_is_resent "$resent"
+	cable_out b
 	lustre_on a "prints $own own_failures"
 }
 
