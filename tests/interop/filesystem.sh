@@ -18,6 +18,8 @@ start() {
 
 stop() {
 	lustre_on a client_stop
+	# ko2iblnd may never unload once its writes have been cut, whoever its peer was.
+	if on a '[ -d /sys/module/ko2iblnd ]'; then reset a; fi
 	lustre_each fs_unload 'server_stop; fs_unload'
 }
 
