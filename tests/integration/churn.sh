@@ -8,8 +8,14 @@
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
+# After a disconnect the loads can wait out their lost answers, and open nothing for the
+# other node to close. So each node goes on until it has closed a connection itself.
 disconnect_often() {
-	both 'for n in {1..15}; do echo all >$SYS/disconnect; sleep 0.$((RANDOM % 4 + 1)); done'
+	LIMIT=120 both 'n=0
+		while ((n++ < 15)) || ! exceeds closed/operator 0; do
+			echo all >$SYS/disconnect
+			sleep 0.$((RANDOM % 4 + 1))
+		done'
 }
 
 stay_responsive a b
