@@ -29,5 +29,6 @@ check "both settle on 8 again" depth_is_8
 LIMIT=120 check "both directions, saturated at once, keep moving" saturate
 
 traffic_start a put
+stay_responsive b
 check "unloading under the peer's traffic ends promptly" on b within 5 unload
 check "the sender saw no wrong byte" traffic_stop a
