@@ -359,6 +359,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	INIT_LIST_HEAD(&conn->rq.refusals);
 	init_completion(&conn->cm_established);
 	INIT_WORK(&conn->work, o2ib_conn_work);
+	INIT_DELAYED_WORK(&conn->stand_in, o2ib_conn_stand_in);
 	INIT_WORK(&conn->teardown_work, teardown);
 	INIT_WORK(&conn->goodbye_work, say_goodbye);
 	INIT_DELAYED_WORK(&conn->watchdog, o2ib_conn_watchdog);
@@ -396,7 +397,7 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
 	kref_get(&conn->ni->ref);
 	percpu_ref_get(&conn->ni->active);
 	atomic_inc(&o2ib_objects.conn_records);
-	queue_delayed_work(o2ib_control_wq, &conn->watchdog, HZ);
+	queue_delayed_work(o2ib_deadline_wq, &conn->watchdog, HZ);
 	list_add_tail_rcu(&conn->entry, &peer->conns);
 	o2ib_observe_conn_added(conn);
 	return conn;

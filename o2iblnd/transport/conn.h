@@ -138,6 +138,8 @@ struct o2ib_conn {
 	bool muted;			/* iWARP: the dialler must speak first */
 	bool gathering;			/* sends wait for the next completion */
 	struct task_struct *upcaller;	/* its sends wait, to go as one post */
+	bool upcall_was_seen;		/* the running one, by the stand-in */
+	bool held_up;			/* by that upcall; interrupts read this */
 
 	unsigned long created;
 	unsigned long handshake_deadline;
@@ -148,6 +150,7 @@ struct o2ib_conn {
 	time64_t last_heard;
 
 	struct work_struct work;
+	struct delayed_work stand_in;
 	struct task_struct *connector;	/* iWARP */
 	struct work_struct teardown_work;
 	struct work_struct goodbye_work;
@@ -192,6 +195,11 @@ static inline struct o2ib_op *o2ib_first_op(struct o2ib_conn *conn,
 					    enum o2ib_step step)
 {
 	return list_first_entry_or_null(&conn->ops[step], struct o2ib_op, entry);
+}
+
+static inline bool o2ib_upcall_is_due(const struct o2ib_conn *conn)
+{
+	return conn->nr_ops[O2IB_STEP_UPCALL] || !list_empty(&conn->rq.arrivals);
 }
 
 /* The first message in that queue waits for a region, and so the rest do too. */
@@ -248,7 +256,9 @@ struct rdma_conn_param o2ib_cm_param(struct o2ib_conn *conn, u8 type,
 /* worker.c */
 void o2ib_conn_kick(struct o2ib_conn *conn);			/* any context */
 void o2ib_conn_work(struct work_struct *work);
+void o2ib_conn_stand_in(struct work_struct *work);
 void o2ib_conn_progress(struct o2ib_conn *conn);
+void o2ib_conn_catch_up(struct o2ib_conn *conn);
 
 /* watchdog.c */
 void o2ib_conn_watch(struct o2ib_conn *conn, unsigned long deadline);

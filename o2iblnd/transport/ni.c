@@ -9,6 +9,7 @@ DEFINE_MUTEX(o2ib_nis_lock);	/* the list, and the listeners of all on it */
 LIST_HEAD(o2ib_nis);
 struct o2ib_objects o2ib_objects;
 struct workqueue_struct *o2ib_data_wq;
+struct workqueue_struct *o2ib_deadline_wq;
 struct workqueue_struct *o2ib_control_wq;
 struct kmem_cache *o2ib_buffer_cache;
 
@@ -313,9 +314,13 @@ int o2ib_transport_init(void)
 				       WQ_MEM_RECLAIM | WQ_SYSFS, 0);
 	if (!o2ib_data_wq)
 		goto free_cache;
+	o2ib_deadline_wq = alloc_workqueue(KBUILD_MODNAME "_timer", WQ_UNBOUND |
+					   WQ_MEM_RECLAIM, 0);
+	if (!o2ib_deadline_wq)
+		goto free_data_wq;
 	o2ib_control_wq = alloc_workqueue(KBUILD_MODNAME "_cm", WQ_UNBOUND, 0);
 	if (!o2ib_control_wq)
-		goto free_data_wq;
+		goto free_deadline_wq;
 	err = o2ib_ops_init();
 	if (err)
 		goto free_control_wq;
@@ -331,6 +336,8 @@ exit_ops:
 	o2ib_ops_exit();
 free_control_wq:
 	destroy_workqueue(o2ib_control_wq);
+free_deadline_wq:
+	destroy_workqueue(o2ib_deadline_wq);
 free_data_wq:
 	destroy_workqueue(o2ib_data_wq);
 free_cache:
@@ -344,6 +351,7 @@ void o2ib_transport_exit(void)
 	o2ib_link_exit();
 	destroy_workqueue(o2ib_control_wq);
 	destroy_workqueue(o2ib_data_wq);
+	destroy_workqueue(o2ib_deadline_wq);
 	o2ib_devices_exit();
 	o2ib_ops_exit();
 	kmem_cache_destroy(o2ib_buffer_cache);

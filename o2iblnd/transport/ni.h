@@ -102,8 +102,11 @@ struct o2ib_ni {
 extern struct mutex o2ib_nis_lock;
 extern struct list_head o2ib_nis;	/* also readable under RCU */
 
-/* Completions and upcalls; and everything that may wait for the CM. */
+/* Completions and upcalls. */
 extern struct workqueue_struct *o2ib_data_wq;
+/* Timers and stand-ins, which wait for nothing but a connection's lock. */
+extern struct workqueue_struct *o2ib_deadline_wq;
+/* Everything that may wait for the CM. */
 extern struct workqueue_struct *o2ib_control_wq;
 
 /* Message buffers, of O2IB_LARGE_MSG_SIZE. */

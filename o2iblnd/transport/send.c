@@ -240,15 +240,16 @@ static void push_writes(struct o2ib_conn *conn)
 	}
 }
 
-/* While upcalls run, one of them is likely to send what can carry the credits. */
+/* Upcalls are likely to send what can carry the credits, unless they are slow. */
 static void push_noop(struct o2ib_conn *conn)
 {
 	struct o2ib_msg msg = { .type = O2IB_NOOP };
 
 	if (!o2ib_credits_overdue(&conn->credits) && !conn->keepalive_due)
 		return;
-	if (conn->upcaller || conn->sq.noops >= MAX_NOOPS ||
-	    !o2ib_sq_ready(conn, 1))
+	if (conn->upcaller && !conn->upcall_was_seen)
+		return;
+	if (conn->sq.noops >= MAX_NOOPS || !o2ib_sq_ready(conn, 1))
 		return;
 	o2ib_sq_add_message(conn, &msg, NULL);
 	o2ib_count(conn, O2IB_STAT_NOOPS_SENT, 1);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A connection's one timer. It ends a slow handshake, enforces the deadline of
- * every message, sends keepalives, stands in for a worker whose upcall blocks,
- * and frees the spare buffers of an idle connection.
+ * every message, sends keepalives, and frees the spare buffers of an idle
+ * connection.
  */
 #include "transport/conn.h"
 
@@ -13,7 +13,7 @@
 static void check_at(struct o2ib_conn *conn, unsigned long when)
 {
 	conn->next_check = when;
-	mod_delayed_work(o2ib_control_wq, &conn->watchdog,
+	mod_delayed_work(o2ib_deadline_wq, &conn->watchdog,
 			 max_t(long, when - jiffies, 0));
 }
 
@@ -134,28 +134,6 @@ static void expire_offers(struct o2ib_conn *conn)
 	o2ib_conn_progress(conn);
 }
 
-/* A message must not be judged late because our own worker is held up. */
-static void stand_in_for_worker(struct o2ib_conn *conn)
-{
-	struct task_struct *upcaller = conn->upcaller;
-	struct o2ib_op *op;
-
-	/* This ends, since nothing is posted meanwhile. */
-	while (o2ib_qp_poll(conn))
-		;
-
-	conn->upcaller = NULL;
-	o2ib_push(conn);
-	conn->upcaller = upcaller;
-
-	while (upcaller && (op = o2ib_first_op(conn, O2IB_STEP_UPCALL))) {
-		o2ib_conn_remove_op(conn, op);
-		o2ib_op_finish_later(op, op->reason);
-	}
-	if (conn->nr_ops[O2IB_STEP_UPCALL] || !list_empty(&conn->rq.arrivals))
-		o2ib_conn_kick(conn);
-}
-
 /*
  * siw answers a request before it starts to read, and then overlooks what came
  * in between until more arrives. The peer has buffers for two NOOPs.
@@ -191,7 +169,8 @@ static unsigned long check_established(struct o2ib_conn *conn)
 	}
 	if (acceptor_needs_nudge(conn) || o2ib_credits_stranded(&conn->credits))
 		conn->keepalive_due = true;
-	stand_in_for_worker(conn);
+	/* A message must not be judged late because our own worker is slow. */
+	o2ib_conn_catch_up(conn);
 	expire_queued(conn);
 	expire_offers(conn);
 

@@ -85,7 +85,7 @@ static void release_worker_and_watchdog(struct o2ib_conn *conn)
 	enable_work(&conn->work);
 	enable_delayed_work(&conn->watchdog);
 	if (o2ib_conn_is_up(conn))
-		queue_delayed_work(o2ib_control_wq, &conn->watchdog, 0);
+		queue_delayed_work(o2ib_deadline_wq, &conn->watchdog, 0);
 	o2ib_conn_put(conn);
 }
 
@@ -186,6 +186,42 @@ static void a_blocked_upcall_holds_up_only_deliveries(struct kunit *test)
 	rig_check_traffic(test);
 	complete_all(&rig.unblock);
 	EXPECT_OUTCOME(test, blocked->received, O2IB_OK, 0);
+}
+
+/* With the watchdog stopped, all that moves on B's connection is the stand-in's work. */
+static void a_blocked_upcall_leaves_nothing_to_the_watchdog(struct kunit *test)
+{
+	struct trip *blocked = rig_trip(test, BLOCK, NULL), *parked[6], *trip;
+	struct o2ib_conn *conn;
+	int i;
+
+	rig_start(test, 8, 8);
+	for (i = 0; i < ARRAY_SIZE(parked); i++)
+		parked[i] = parked_put(test, 8192);
+	conn = rig_conn(rig.b);
+	cancel_delayed_work_sync(&conn->watchdog);
+	/* No message asks for an earlier look than one that is overdue. */
+	scoped_guard(mutex, &conn->lock)
+		conn->next_check = jiffies - HZ;
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, blocked);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(blocked->order)));
+
+	/* Each needs an answer, a completion and an invalidation, and returns a credit. */
+	for (i = 0; i < ARRAY_SIZE(parked); i++) {
+		KUNIT_EXPECT_EQ(test, answer(parked[i]), 0);
+		EXPECT_OUTCOME(test, parked[i]->received, O2IB_OK, 8192);
+		KUNIT_EXPECT_EQ(test, parked[i]->received.valid_keys, 0);
+	}
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(rig_conn(rig.a)->credits.send) >= 4));
+
+	/* More than the depth, so that A's credits must be heard too. */
+	for (i = 0; i < 20; i++) {
+		trip = rig_trip(test, DISCARD, NULL);
+		rig_send(test, rig.b, NID_A, O2IB_HDR_PUT, NULL, trip);
+		EXPECT_OUTCOME(test, trip->sent, O2IB_OK, 0);
+	}
+	KUNIT_EXPECT_FALSE(test, delayed_work_pending(&conn->watchdog));
+	KUNIT_EXPECT_EQ(test, atomic_read(&blocked->received.finishes), 0);
 }
 
 static void a_refused_delivery_closes_the_connection(struct kunit *test)
@@ -517,6 +553,7 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(the_watchdog_takes_every_completion),
 	KUNIT_CASE_SLOW(idling_strands_no_finish),
 	KUNIT_CASE_SLOW(a_blocked_upcall_holds_up_only_deliveries),
+	KUNIT_CASE_SLOW(a_blocked_upcall_leaves_nothing_to_the_watchdog),
 	KUNIT_CASE_SLOW(a_refused_delivery_closes_the_connection),
 	KUNIT_CASE_SLOW(deadlines_name_what_was_awaited),
 	KUNIT_CASE_SLOW(messages_fail_before_a_slow_destroy),
