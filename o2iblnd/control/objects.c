@@ -20,7 +20,7 @@ struct view {
 	u64 at_reset[O2IB_STATS];
 };
 
-static DEFINE_MUTEX(views_lock);	/* inside ni->lock, outside conn->lock */
+static DEFINE_MUTEX(views_lock);	/* inside peer->lock, outside conn->lock */
 static LIST_HEAD(views);
 
 static unsigned int stat_count(const struct view *view)

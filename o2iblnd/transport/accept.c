@@ -44,34 +44,42 @@ static struct o2ib_passive describe_request(const struct rdma_cm_id *id)
 	};
 }
 
+static enum o2ib_reason judge(struct o2ib_ni *ni, const struct o2ib_msg *request,
+			      struct o2ib_passive *passive, struct o2ib_limits *agreed)
+{
+	passive->self = o2ib_link_identity(ni);
+	passive->max_depth = passive->self.nid ? ni->tunables.peer_credits : 0;
+	return o2ib_judge_request(request, passive, agreed);
+}
+
 /* On success the new connection owns @id. */
 static struct o2ib_conn *admit(struct o2ib_ni *ni, struct rdma_cm_id *id,
 			       const struct o2ib_msg *request,
 			       struct o2ib_passive *passive,
 			       enum o2ib_reason *reason)
 {
+	struct o2ib_conn *conn = NULL;
 	struct o2ib_limits agreed;
-	struct o2ib_conn *conn;
 	struct o2ib_peer *peer;
 
-	if (ni->listener) {
-		passive->self = (struct o2ib_end) { ni->nid, ni->stamp };
-		passive->max_depth = ni->tunables.peer_credits;
-	}
-	*reason = o2ib_judge_request(request, passive, &agreed);
+	*reason = judge(ni, request, passive, &agreed);
 	if (*reason)
 		return NULL;
-
-	peer = o2ib_peer_find_or_add(ni, request->src.nid);
+	peer = o2ib_peer_lock_or_add(ni, request->src.nid);
 	if (!peer) {
 		*reason = O2IB_NO_MEMORY;
 		return NULL;
 	}
-	conn = o2ib_conn_create(peer, id, request->src.stamp, reason);
+
+	/* The interface may have gone down meanwhile, and passed this peer by. */
+	*reason = judge(ni, request, passive, &agreed);
+	if (!*reason)
+		conn = o2ib_conn_create(peer, id, request->src.stamp, reason);
 	if (conn)
 		conn->limits = agreed;
 	else
 		o2ib_peer_kick(peer);
+	o2ib_peer_unlock(peer);
 	return conn;
 }
 
@@ -146,9 +154,7 @@ static int handle_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 		ni = hold_ni(listener, request.dst.nid);
 	}
 	if (ni) {
-		mutex_lock(&ni->lock);
 		conn = admit(ni, id, &request, &passive, &reason);
-		mutex_unlock(&ni->lock);
 		o2ib_ni_count(ni, O2IB_STAT_REFUSED, !conn);
 		percpu_ref_put(&ni->active);
 	}

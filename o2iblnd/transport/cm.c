@@ -266,7 +266,11 @@ static void establish(struct o2ib_conn *conn)
 	conn->keepalive_due = conn->iwarp && conn->active;
 	o2ib_ni_count(conn->ni, O2IB_STAT_ESTABLISHED, 1);
 
-	/* From here no message goes to the peer's earlier incarnation. */
+	/*
+	 * Senders choose a connection by this stamp, with no lock. It must change
+	 * before this connection can deliver anything, or the answer could go to
+	 * an older one, whose incarnation of the peer no longer exists.
+	 */
 	WRITE_ONCE(conn->peer->stamp, conn->remote.stamp);
 	o2ib_conn_set_state(conn, O2IB_ESTABLISHED);
 	WRITE_ONCE(conn->was_established, true);

@@ -227,14 +227,14 @@ static bool postpone_goodbye(struct o2ib_conn *conn)
 	struct o2ib_ni *ni = conn->ni;
 	bool postponed;
 
-	mutex_lock(&ni->lock);
+	spin_lock(&ni->lock);
 	postponed = ni->listener && ni->listener->id->device == conn->id->device;
 	if (postponed) {
 		list_add_tail(&conn->goodbye_entry, &ni->goodbyes);
 		/* The link may be back already. */
 		o2ib_link_recheck();
 	}
-	mutex_unlock(&ni->lock);
+	spin_unlock(&ni->lock);
 	return postponed;
 }
 
@@ -339,8 +339,10 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 	conn->number = atomic64_inc_return(&last_conn_number);
 	conn->ni = ni;
 	conn->peer = peer;
+	spin_lock(&ni->lock);
 	conn->iwarp = ni->iwarp;
-	conn->self = (struct o2ib_end) { ni->nid, ni->stamp };
+	conn->self = (struct o2ib_end) { READ_ONCE(ni->nid), ni->stamp };
+	spin_unlock(&ni->lock);
 	conn->remote.nid = peer->nid;
 	conn->limits = peer->offer;
 	conn->limits.extensions = o2ib_enabled_extensions();
@@ -368,7 +370,7 @@ static void conn_init(struct o2ib_conn *conn, struct o2ib_peer *peer)
 /*
  * For a passive connection, @request is its id, which it owns from here on,
  * and @stamp is the peer's. Its one reference belongs to its teardown, which
- * cannot get far while the caller holds ni->lock or is in the id's handler.
+ * cannot get far while the caller holds peer->lock or is in the id's handler.
  */
 struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
 				   struct rdma_cm_id *request, u64 stamp,
@@ -376,7 +378,7 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
 {
 	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
 
-	lockdep_assert_held(&peer->ni->lock);
+	lockdep_assert_held(&peer->lock);
 	*reason = conn ? take_place(peer, request, stamp) : O2IB_NO_MEMORY;
 	if (*reason) {
 		kfree(conn);

@@ -114,7 +114,7 @@ struct o2ib_conn {
 	bool was_established;
 	bool was_busy;
 	bool retry;			/* dial again, offering @limits */
-	bool disowned;			/* ni->lock: no message waits on it */
+	bool disowned;			/* peer->lock: no message waits on it */
 
 	struct rdma_cm_id *id;
 	bool notified;			/* data told the CM that it is established */
@@ -191,6 +191,20 @@ static inline bool o2ib_conn_is_up(const struct o2ib_conn *conn)
 	return READ_ONCE(conn->state) == O2IB_ESTABLISHED;
 }
 
+/* It leads to the peer as that is now, and not to an earlier incarnation. */
+static inline bool o2ib_peer_is_current(const struct o2ib_peer *peer,
+					const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->remote.stamp) == READ_ONCE(peer->stamp);
+}
+
+static inline bool o2ib_peer_can_use(const struct o2ib_peer *peer,
+				     const struct o2ib_conn *conn)
+{
+	return o2ib_conn_is_up(conn) && o2ib_peer_is_current(peer, conn) &&
+	       !READ_ONCE(conn->muted);
+}
+
 static inline struct o2ib_op *o2ib_first_op(struct o2ib_conn *conn,
 					    enum o2ib_step step)
 {
@@ -225,7 +239,7 @@ static inline bool o2ib_conn_has(const struct o2ib_conn *conn, u8 extension)
 /* conn.c */
 struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
 				   struct rdma_cm_id *request, u64 stamp,
-				   enum o2ib_reason *reason);	/* ni->lock */
+				   enum o2ib_reason *reason);	/* peer->lock */
 void o2ib_conn_put(struct o2ib_conn *conn);			/* no lock */
 void o2ib_conn_set_state(struct o2ib_conn *conn, enum o2ib_state state);
 void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason);

@@ -82,6 +82,30 @@ bool o2ib_link_is_live(const struct o2ib_ni *ni)
 	return o2ib_is_live(&seen);
 }
 
+/* Why a message cannot wait for a connection, if it cannot. */
+enum o2ib_reason o2ib_link_refusal(struct o2ib_ni *ni)
+{
+	enum o2ib_reason reason = O2IB_OK;
+
+	spin_lock(&ni->lock);
+	if (!ni->listener && ni->link != O2IB_LINK_NO_CARRIER)
+		reason = ni->link == O2IB_LINK_STOPPING ? O2IB_SHUTDOWN : O2IB_LINK_DOWN;
+	spin_unlock(&ni->lock);
+	return reason;
+}
+
+/* Its NID and stamp, or zeros if it is not listening. */
+struct o2ib_end o2ib_link_identity(struct o2ib_ni *ni)
+{
+	struct o2ib_end self = {};
+
+	spin_lock(&ni->lock);
+	if (ni->listener)
+		self = (struct o2ib_end) { ni->nid, ni->stamp };
+	spin_unlock(&ni->lock);
+	return self;
+}
+
 /*
  * A host may have one address on several network interfaces. We stay where we
  * are, whatever that is now called, or go back to the one that we were given.
@@ -143,33 +167,32 @@ static enum o2ib_link link_for_port(const struct o2ib_listener *listener)
 
 static void set_link(struct o2ib_ni *ni, enum o2ib_link link)
 {
+	lockdep_assert_held(&ni->lock);
 	if (ni->link == link)
 		return;
 	WRITE_ONCE(ni->link, link);
 	queue_work(o2ib_control_wq, &ni->link_work);
 
-	if (link == O2IB_LINK_UP) {
+	if (link == O2IB_LINK_UP)
 		pr_info("%s is up on %s\n", o2ib_nid_name(ni->nid).s,
 			ni->device_name);
-		o2ib_peers_kick(ni);
-	} else if (link != O2IB_LINK_STOPPING && link != O2IB_LINK_STARTING) {
+	else if (link != O2IB_LINK_STOPPING && link != O2IB_LINK_STARTING)
 		pr_notice("%s(%s) is down: %s\n", o2ib_net_name(ni->net).s,
 			  ni->ifname, o2ib_link_states[link].text);
-	}
 }
 
 /* Changes the state, and closes nothing. */
 static void pass_to(struct o2ib_ni *ni, enum o2ib_link link)
 {
-	/* A stuck connection can hold the lock, and every net would wait here. */
-	if (link == ni->link && list_empty(&ni->goodbyes))
-		return;
+	bool back_up = link == O2IB_LINK_UP && ni->link != O2IB_LINK_UP;
 
-	mutex_lock(&ni->lock);
+	spin_lock(&ni->lock);
 	if (link == O2IB_LINK_UP)
 		o2ib_conns_say_goodbye(ni);
 	set_link(ni, link);
-	mutex_unlock(&ni->lock);
+	spin_unlock(&ni->lock);
+	if (back_up)
+		o2ib_peers_kick(ni);
 }
 
 static void go_down(struct o2ib_ni *ni, enum o2ib_link link,
@@ -177,15 +200,14 @@ static void go_down(struct o2ib_ni *ni, enum o2ib_link link,
 {
 	struct o2ib_listener *listener = ni->listener;
 
-	mutex_lock(&ni->lock);
+	spin_lock(&ni->lock);
 	set_link(ni, link);
 	WRITE_ONCE(ni->listener, NULL);
 	WRITE_ONCE(ni->device_name[0], '\0');
-	o2ib_peers_close(ni, reason);
 	o2ib_conns_say_goodbye(ni);
-	mutex_unlock(&ni->lock);
+	spin_unlock(&ni->lock);
 
-	/* This waits for the listener's handler, which takes ni->lock. */
+	o2ib_peers_close(ni, reason);
 	o2ib_listener_put(listener);
 }
 
@@ -217,14 +239,15 @@ static void go_up(struct o2ib_ni *ni, struct o2ib_listener *listener)
 	listener->users++;
 	ni->cut_off = false;
 	warn_of_small_regions(ni, listener->device);
-	mutex_lock(&ni->lock);
+	spin_lock(&ni->lock);
 	renew_stamp(ni);
 	ni->iwarp = rdma_protocol_iwarp(id->device, id->port_num);
 	WRITE_ONCE(ni->numa_node, parent ? dev_to_node(parent) : NUMA_NO_NODE);
 	strscpy(ni->device_name, id->device->name, sizeof(ni->device_name));
 	WRITE_ONCE(ni->listener, listener);
 	set_link(ni, link);
-	mutex_unlock(&ni->lock);
+	spin_unlock(&ni->lock);
+	o2ib_peers_kick(ni);
 }
 
 static enum o2ib_link claim_nid(struct o2ib_ni *ni, u64 nid)
@@ -282,10 +305,10 @@ static void check_cut_off(struct o2ib_ni *ni, const struct o2ib_sighting *seen)
 	bool cut_off = failed || has_lost_gid(ni, seen);
 
 	if (cut_off && !ni->cut_off) {
-		mutex_lock(&ni->lock);
+		spin_lock(&ni->lock);
 		renew_stamp(ni);
+		spin_unlock(&ni->lock);
 		o2ib_peers_close(ni, failed ? O2IB_DEVICE_ERROR : O2IB_LINK_DOWN);
-		mutex_unlock(&ni->lock);
 	}
 	ni->cut_off = cut_off;
 }

@@ -123,14 +123,14 @@ static struct o2ib_ni *ni_alloc(const struct o2ib_ni_config *config)
 	ni->waits = config->wait;
 	ni->numa_node = NUMA_NO_NODE;
 	kref_init(&ni->ref);
-	mutex_init(&ni->lock);
+	spin_lock_init(&ni->lock);
+	xa_init(&ni->peers);
 	init_completion(&ni->idle);
 	INIT_LIST_HEAD(&ni->goodbyes);
 	INIT_WORK(&ni->link_work, tell_link);
 
 	ni->stats = alloc_percpu(struct o2ib_stats);
-	if (!ni->stats || percpu_ref_init(&ni->active, ni_idle, 0, GFP_KERNEL) ||
-	    o2ib_peers_init(ni)) {
+	if (!ni->stats || percpu_ref_init(&ni->active, ni_idle, 0, GFP_KERNEL)) {
 		o2ib_ni_put(ni);
 		return NULL;
 	}
@@ -140,7 +140,7 @@ static struct o2ib_ni *ni_alloc(const struct o2ib_ni_config *config)
 
 static void ni_free(struct o2ib_ni *ni)
 {
-	rhashtable_destroy(&ni->peers);
+	xa_destroy(&ni->peers);
 	put_net(ni->netns);
 	o2ib_ni_put(ni);
 }

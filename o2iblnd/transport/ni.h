@@ -2,16 +2,16 @@
 /*
  * An interface: one NID, its owner and its peers.
  *
- * Lock order: an id's handler mutex or o2ib_nis_lock, then ni->lock, then
- * conn->lock. No upcall is made under any of them.
+ * Lock order: an id's handler mutex or o2ib_nis_lock, then peer->lock, then
+ * conn->lock or ni->lock. No upcall is made under any of them.
  */
 #ifndef O2IB_TRANSPORT_NI_H
 #define O2IB_TRANSPORT_NI_H
 
 #include <linux/kref.h>
 #include <linux/percpu-refcount.h>
-#include <linux/rhashtable.h>
 #include <linux/workqueue.h>
+#include <linux/xarray.h>
 #include <o2iblnd/lnd.h>
 
 #include "compat.h"
@@ -90,10 +90,9 @@ struct o2ib_ni {
 	bool iwarp;
 	int numa_node;
 
-	struct mutex lock;		/* the peers, and their connection lists */
-	struct rhashtable peers;
-	struct list_head peer_list;
+	spinlock_t lock;		/* as above, and @goodbyes */
 	struct list_head goodbyes;	/* closed connections that await the link */
+	struct xarray peers;		/* by address */
 
 	struct work_struct link_work;
 	bool told_up;
@@ -164,6 +163,8 @@ int o2ib_link_init(void);
 void o2ib_link_exit(void);
 void o2ib_link_recheck(void);
 bool o2ib_link_is_live(const struct o2ib_ni *ni);
+enum o2ib_reason o2ib_link_refusal(struct o2ib_ni *ni);
+struct o2ib_end o2ib_link_identity(struct o2ib_ni *ni);
 enum o2ib_link o2ib_link_start(struct o2ib_ni *ni);
 void o2ib_link_stop(struct o2ib_ni *ni);
 

@@ -4,7 +4,7 @@
  * valid from its "added" until its "removed" returns, and has an @observer
  * pointer for control/ to use.
  *
- * ni->lock may be held, so nothing that a "removed" waits for may take it.
+ * A peer's lock may be held, so nothing that a "removed" waits for may take it.
  * conn->lock is held only where it says so.
  */
 #ifndef O2IB_TRANSPORT_OBSERVER_H

@@ -309,7 +309,7 @@ static void a_hasty_attempt_names_the_cause(struct kunit *test)
 	s = subject_in(test, O2IB_RESOLVING_ADDR);
 	KUNIT_EXPECT_TRUE(test, s.conn->hasty);
 	flush_delayed_work(&s.conn->peer->work);
-	scoped_guard(mutex, &rig.a->lock)
+	scoped_guard(mutex, &s.conn->peer->lock)
 		list_first_entry(&s.conn->peer->waiting, struct o2ib_op,
 				 entry)->deadline = jiffies;
 	give(test, s.id, RDMA_CM_EVENT_ADDR_ERROR);

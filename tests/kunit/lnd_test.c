@@ -381,6 +381,42 @@ static void abort_closes_only_for_exposed_pages(struct kunit *test)
 	o2ib_discard(large->parked);
 }
 
+static void disconnect_b(struct work_struct *work)
+{
+	o2ib_disconnect(rig.a, NID_B);
+}
+
+/* B's connection is stuck, and both its work item and an operator wait for it. */
+static void a_stuck_peer_holds_up_no_other(struct kunit *test)
+{
+	struct trip *trip = rig_trip(test, DISCARD, NULL);
+	static DECLARE_WORK(operator, disconnect_b);
+	struct o2ib_peer_info info;
+	struct o2ib_conn *conn;
+
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	conn = rig_conn(rig.a);
+	/* Lockdep would take this for the test's own locking order. */
+	lockdep_off();
+	mutex_lock(&conn->lock);
+	lockdep_on();
+	o2ib_peer_kick(conn->peer);
+	schedule_work(&operator);
+	KUNIT_EXPECT_TRUE(test, eventually(mutex_is_locked(&conn->peer->lock)));
+
+	rig_send(test, rig.a, NID_PLAYED, O2IB_HDR_PUT, NULL, trip);
+	KUNIT_EXPECT_TRUE(test, finished(trip->sent));
+	KUNIT_EXPECT_EQ(test, o2ib_disconnect(rig.a, NID_PLAYED), 0);
+	KUNIT_EXPECT_EQ(test, o2ib_peer_query(rig.a, 0, &info), 0);
+
+	lockdep_off();
+	mutex_unlock(&conn->lock);
+	lockdep_on();
+	flush_work(&operator);
+	EXPECT_OUTCOME(test, trip->sent, O2IB_NO_LISTENER, 0);
+}
+
 static void queues_are_limited(struct kunit *test)
 {
 	struct trip *trips[11];
@@ -561,6 +597,7 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
 	KUNIT_CASE_SLOW(blocked_finishes_stop_no_connection),
 	KUNIT_CASE_SLOW(abort_closes_only_for_exposed_pages),
+	KUNIT_CASE_SLOW(a_stuck_peer_holds_up_no_other),
 	KUNIT_CASE_SLOW(queues_are_limited),
 	KUNIT_CASE_SLOW(device_errors_blame_the_right_end),
 	KUNIT_CASE_SLOW(each_call_fails_in_turn),

@@ -272,6 +272,7 @@ static void a_failed_attempt_loses_a_peer_once(struct kunit *test)
 static void failing_over_shortens_a_connect(struct kunit *test)
 {
 	struct o2ib_conn *conn;
+	struct o2ib_peer *peer;
 	struct trip *trip;
 
 	fake.silent_cm = true;
@@ -284,9 +285,9 @@ static void failing_over_shortens_a_connect(struct kunit *test)
 
 	set_carrier(test, false);
 	trip = put(test, NID_B);
-	scoped_guard(mutex, &rig.a->lock)
-		list_first_entry(&o2ib_peer_find(rig.a, NID_B)->waiting,
-				 struct o2ib_op, entry)->started -= 15 * HZ;
+	peer = o2ib_peer_lock_or_add(rig.a, NID_B);
+	list_first_entry(&peer->waiting, struct o2ib_op, entry)->started -= 15 * HZ;
+	o2ib_peer_unlock(peer);
 	EXPECT_OUTCOME(test, trip->sent, O2IB_LINK_DOWN, 0);
 }
 

@@ -191,12 +191,12 @@ void rig_check_traffic(struct kunit *test)
 /* Its first connection, which the test must know to be staying. */
 struct o2ib_conn *rig_conn(struct o2ib_ni *ni)
 {
+	unsigned long addr = 0;
 	struct o2ib_peer *peer;
 
-	guard(mutex)(&ni->lock);
-	peer = list_first_entry_or_null(&ni->peer_list, struct o2ib_peer, entry);
-	return peer ? list_first_entry_or_null(&peer->conns, struct o2ib_conn,
-					       entry) : NULL;
+	guard(rcu)();
+	peer = xa_find(&ni->peers, &addr, ULONG_MAX, XA_PRESENT);
+	return peer ? list_first_or_null_rcu(&peer->conns, struct o2ib_conn, entry) : NULL;
 }
 
 bool rig_no_conns(void)
