@@ -9,6 +9,7 @@
 
 #include <linux/mm.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
@@ -32,6 +33,12 @@
 	rdma_reject(id, data, length, IB_CM_REJ_CONSUMER_DEFINED)
 #else
 #define o2ib_rdma_reject rdma_reject
+#endif
+
+#ifdef O2IB_HAVE_VMALLOC_WITHOUT_PROT
+#define o2ib_vmalloc __vmalloc
+#else
+#define o2ib_vmalloc(size, gfp) __vmalloc(size, gfp, PAGE_KERNEL)
 #endif
 
 typedef unsigned long (*o2ib_shrinker_fn)(struct shrinker *, struct shrink_control *);

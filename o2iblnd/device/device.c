@@ -8,7 +8,7 @@
 #include <rdma/ib_cache.h>
 
 #include "compat.h"
-#include "device/regions.h"
+#include "device/internal.h"
 #include "stats.h"
 
 #define PORT_ERROR_TIME	(10 * HZ)
@@ -267,13 +267,20 @@ int o2ib_devices_init(void (*changed)(void))
 
 	if (err)
 		return err;
+	err = o2ib_mapping_init();
+	if (err)
+		goto exit_regions;
 	port_changed = changed;
 	region_shrinker = o2ib_shrinker_create(KBUILD_MODNAME "-mr", count_regions,
 					       scan_regions);
 	if (region_shrinker)
 		return 0;
+
+	err = -ENOMEM;
+	o2ib_mapping_exit();
+exit_regions:
 	o2ib_regions_exit();
-	return -ENOMEM;
+	return err;
 }
 
 /* Every reference to a device has been dropped. */
@@ -283,6 +290,7 @@ void o2ib_devices_exit(void)
 	char *text;
 
 	o2ib_shrinker_destroy(region_shrinker);
+	o2ib_mapping_exit();
 	o2ib_regions_exit();
 	xa_for_each(&sink_causes, kib, text)
 		kfree(text);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An RDMA adapter: its limits, its events, DMA mapping and memory regions. This
- * layer knows nothing of NIDs, connections or messages.
+ * An RDMA adapter: its limits, its events, buffers, DMA mapping and memory regions.
+ * This layer knows nothing of NIDs, connections or messages.
  *
  * There is one struct o2ib_device for each ib_device that is in use. Whoever
  * holds a reference also holds a CM id on that device, and drops the reference
@@ -69,6 +69,28 @@ enum o2ib_port_state o2ib_port_state(const struct o2ib_device *device, u8 port);
 enum o2ib_reason o2ib_device_refused(const struct ib_device *ib, const char *what,
 				     int err);
 
+/* One round of reclaim at most. GFP_KERNEL alone would try for ever. */
+#define O2IB_GFP_TRY	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+/* For the data path, which must go on polling so that memory can be freed. */
+#define O2IB_GFP_NOW	(GFP_NOWAIT | __GFP_NOWARN)
+
+/* Zeroed memory of any size, or soon NULL. It is freed with kvfree(). */
+void *o2ib_alloc(size_t size);
+
+/* A message buffer as the device sees it: one piece, or two that need not adjoin. */
+struct o2ib_buffer {
+	struct ib_sge pieces[O2IB_BUFFER_PIECES];
+	unsigned int nr_pieces;
+	enum dma_data_direction direction;	/* set by the owner, at the start */
+};
+
+/* Maps one more piece, which lies within a page. The device then owns it. */
+int o2ib_buffer_add(struct o2ib_buffer *buffer, struct ib_pd *pd, void *bytes, u32 length);
+void o2ib_buffer_unmap(struct o2ib_buffer *buffer, struct ib_pd *pd);
+/* These hand over the first @length bytes. */
+void o2ib_buffer_to_cpu(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length);
+void o2ib_buffer_to_device(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length);
+
 /* A protection domain and its regions. */
 struct o2ib_domain;
 
@@ -99,13 +121,17 @@ void o2ib_region_return(struct o2ib_domain *domain, struct o2ib_region *region);
 /* Pages as the device sees them. It starts as zeros. */
 struct o2ib_mapping {
 	struct sg_table table;		/* no list: not mapped */
+	bool reserved;			/* the list is from the reserve */
 	int nr_mapped;
 	enum dma_data_direction direction;
 	struct bio_vec *bounce;		/* stands in for an awkward sink */
 	unsigned int nr_bounce_pages;
 };
 
-/* @pages is not empty. After a failure, too, o2ib_unmap_pages() must follow. */
+/*
+ * @pages is not empty. After a failure, too, o2ib_unmap_pages() must follow.
+ * O2IB_NO_MEMORY means that there is none at this moment.
+ */
 enum o2ib_reason o2ib_map_source(struct o2ib_device *device, struct o2ib_mapping *map,
 				 const struct iov_iter *pages);
 /* Likewise, and makes @mr ready to be registered for exactly those bytes. */

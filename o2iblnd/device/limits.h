@@ -5,7 +5,8 @@
 
 #include <rdma/ib_verbs.h>
 
-#define O2IB_MAX_SGES	16
+#define O2IB_MAX_SGES		16
+#define O2IB_BUFFER_PIECES	2
 
 /* What a driver does that its attributes do not tell. */
 struct o2ib_quirks {
@@ -27,6 +28,7 @@ struct o2ib_device_limits {
 	u32 max_wrs;
 	u32 max_cqes;
 	u32 max_sges;
+	u32 buffer_pieces;	/* that a send and a receive can both have */
 	u32 max_segment;	/* the longest DMA mapping, in whole host pages */
 	u32 max_regions;
 	u32 region_page_size;	/* 0 if the device has no fast registration */

@@ -3,8 +3,56 @@
  * Mapping pages for DMA. A sink must also fit one memory region, which allows no
  * gap between DMA addresses. One that does not is bounced through fresh pages.
  */
-#include "device/device.h"
+#include <linux/mempool.h>
+
+#include "device/internal.h"
 #include "iter.h"
+
+/* Scatterlists for when memory has run out, each enough for an unaligned MiB. */
+#define RESERVED_LISTS		32
+#define RESERVED_LIST_LENGTH	(O2IB_MTU / PAGE_SIZE + 1)
+
+static mempool_t *reserved_lists;
+
+/* Only the filling of the pool may sleep. Later it just lends what it has. */
+static void *alloc_reserved_list(gfp_t gfp, void *unused)
+{
+	return gfpflags_allow_blocking(gfp) ?
+	       o2ib_alloc(RESERVED_LIST_LENGTH * sizeof(struct scatterlist)) : NULL;
+}
+
+static void free_reserved_list(void *list, void *unused)
+{
+	kvfree(list);
+}
+
+int o2ib_mapping_init(void)
+{
+	reserved_lists = mempool_create(RESERVED_LISTS, alloc_reserved_list,
+					free_reserved_list, NULL);
+	return reserved_lists ? 0 : -ENOMEM;
+}
+
+void o2ib_mapping_exit(void)
+{
+	mempool_destroy(reserved_lists);
+}
+
+static bool alloc_list(struct o2ib_mapping *map, unsigned int count)
+{
+	struct sg_table *table = &map->table;
+
+	map->reserved = sg_alloc_table(table, count, O2IB_GFP_NOW);
+	if (!map->reserved)
+		return true;
+
+	table->sgl = count <= RESERVED_LIST_LENGTH ?
+		     mempool_alloc(reserved_lists, O2IB_GFP_NOW) : NULL;
+	table->orig_nents = count;
+	if (table->sgl)
+		sg_init_table(table->sgl, count);
+	return table->sgl;
+}
 
 static enum o2ib_reason map_runs(struct o2ib_device *device, struct o2ib_mapping *map,
 				 const struct iov_iter *pages)
@@ -18,10 +66,8 @@ static enum o2ib_reason map_runs(struct o2ib_device *device, struct o2ib_mapping
 
 	while (o2ib_next_run(&runs, &run, longest))
 		count++;
-	if (sg_alloc_table(table, count, GFP_KERNEL | __GFP_NOWARN)) {
-		table->sgl = NULL;
+	if (!alloc_list(map, count))
 		return O2IB_NO_MEMORY;
-	}
 
 	runs = o2ib_runs_of(pages);
 	for (sg = table->sgl; o2ib_next_run(&runs, &run, longest); sg = sg_next(sg))
@@ -38,7 +84,9 @@ static void unmap_runs(struct o2ib_device *device, struct o2ib_mapping *map)
 	if (map->nr_mapped > 0)
 		ib_dma_unmap_sg(device->ib, table->sgl, table->orig_nents, map->direction);
 	map->nr_mapped = 0;
-	if (table->sgl)
+	if (table->sgl && map->reserved)
+		mempool_free(table->sgl, reserved_lists);
+	else if (table->sgl)
 		sg_free_table(table);
 	table->sgl = NULL;
 }
@@ -77,12 +125,11 @@ static struct iov_iter bounce_iter(const struct o2ib_mapping *map, size_t length
 static bool bounce_alloc(struct o2ib_mapping *map, size_t length)
 {
 	unsigned int count = DIV_ROUND_UP(length, PAGE_SIZE);
-	gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
 	struct page *page;
 
-	map->bounce = kcalloc(count, sizeof(*map->bounce), gfp);
+	map->bounce = kcalloc(count, sizeof(*map->bounce), O2IB_GFP_TRY);
 	while (map->bounce && map->nr_bounce_pages < count &&
-	       (page = alloc_page(gfp | __GFP_ZERO)))
+	       (page = alloc_page(O2IB_GFP_TRY | __GFP_ZERO)))
 		map->bounce[map->nr_bounce_pages++] = (struct bio_vec) {
 			.bv_page = page, .bv_len = PAGE_SIZE
 		};

@@ -15,7 +15,7 @@
 #include <linux/log2.h>
 #include <linux/sched/mm.h>
 
-#include "device/regions.h"
+#include "device/internal.h"
 #include "params.h"
 #include "stats.h"
 
@@ -232,7 +232,7 @@ static bool claim_room(struct o2ib_domain *domain)
 static struct o2ib_region *region_create(struct o2ib_domain *domain)
 {
 	static DEFINE_RATELIMIT_STATE(complaints, 60 * HZ, 1);
-	struct o2ib_region *region = kmalloc(sizeof(*region), GFP_KERNEL | __GFP_NOWARN);
+	struct o2ib_region *region = kmalloc(sizeof(*region), O2IB_GFP_TRY);
 
 	if (!region)
 		return NULL;
@@ -393,7 +393,7 @@ struct o2ib_domain *o2ib_domain_create(struct o2ib_device *device, struct ib_pd 
 				       void (*region_ready)(void *context),
 				       void *context)
 {
-	struct o2ib_domain *domain = kzalloc(sizeof(*domain), GFP_KERNEL);
+	struct o2ib_domain *domain = kzalloc(sizeof(*domain), O2IB_GFP_TRY);
 
 	if (!domain)
 		return NULL;

@@ -14,27 +14,42 @@ static_assert(sizeof(struct o2ib_hdr) == 72);
 static_assert(offsetof(struct o2ib_hdr, put.offset) == 68);
 static_assert(offsetof(struct o2ib_hdr, get.sink_length) == 64);
 
-/* Stock sums plain chars, so the result depends on how it was compiled. */
-static u32 checksum(const u8 *bytes, u32 length, bool signed_bytes)
+/*
+ * Adds the bytes from @from to @to of a message, the first of which is at @bytes.
+ * Stock sums plain chars, so the result depends on how it was compiled.
+ */
+static u32 sum_bytes(u32 sum, const u8 *bytes, u32 from, u32 to, bool signed_bytes)
 {
-	u32 sum = 0, i;
-
-	for (i = 0; i < length; i++) {
+	for (; from < to; from++, bytes++) {
 		sum = rol32(sum, 1);
-		if (i < CHECKSUM_OFFSET || i >= CHECKSUM_OFFSET + 4)
-			sum += signed_bytes ? (s8)bytes[i] : bytes[i];
+		if (from < CHECKSUM_OFFSET || from >= CHECKSUM_OFFSET + 4)
+			sum += signed_bytes ? (s8)*bytes : *bytes;
 	}
-	return sum ?: 1;
+	return sum;
 }
 
-/* Sums as a stock node built for this kernel would, so that one agrees. */
-void o2ib_add_checksum(void *bytes, u32 length)
+static u32 checksum(const u8 *bytes, u32 length, bool signed_bytes)
+{
+	return sum_bytes(0, bytes, 0, length, signed_bytes) ?: 1;
+}
+
+/*
+ * The message has @split bytes at @bytes, and the rest at @tail. It is summed as a
+ * stock node built for this kernel would, so that one agrees.
+ */
+void o2ib_add_split_checksum(void *bytes, u32 split, const void *tail, u32 length)
 {
 	const char all_ones = ~0;
 	int as_number = all_ones;
+	u32 sum = sum_bytes(0, bytes, 0, split, as_number < 0);
 
-	put_unaligned_le32(checksum(bytes, length, as_number < 0),
+	put_unaligned_le32(sum_bytes(sum, tail, split, length, as_number < 0) ?: 1,
 			   bytes + CHECKSUM_OFFSET);
+}
+
+void o2ib_add_checksum(void *bytes, u32 length)
+{
+	o2ib_add_split_checksum(bytes, length, NULL, length);
 }
 
 bool o2ib_hdr_valid(const struct o2ib_hdr *hdr)

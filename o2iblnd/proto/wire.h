@@ -122,6 +122,7 @@ enum o2ib_reason o2ib_decode(const void *bytes, size_t size,
 struct o2ib_frag o2ib_desc_frag(const struct o2ib_desc *desc, u32 index);
 u32 o2ib_encode(const struct o2ib_msg *msg, void *bytes);
 void o2ib_add_checksum(void *bytes, u32 length);
+void o2ib_add_split_checksum(void *bytes, u32 split, const void *tail, u32 length);
 bool o2ib_hdr_valid(const struct o2ib_hdr *hdr);
 
 bool o2ib_decode_reject(const void *bytes, size_t size,

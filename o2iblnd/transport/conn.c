@@ -142,7 +142,7 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 	/* What a peer said in its former life must not be acted on. */
 	if (reason == O2IB_PEER_RESTARTED)
 		INIT_LIST_HEAD(&conn->rq.arrivals);
-	queue_work(o2ib_control_wq, &conn->teardown_work);
+	queue_work(o2ib_close_wq, &conn->teardown_work);
 }
 
 void o2ib_conn_close(struct o2ib_conn *conn, enum o2ib_reason reason)
@@ -295,7 +295,7 @@ static void teardown(struct work_struct *work)
 	o2ib_qp_free(conn);
 
 	if (can_say_goodbye(conn) || !postpone_goodbye(conn))
-		say_goodbye(&conn->goodbye_work);
+		queue_work(o2ib_control_wq, &conn->goodbye_work);
 	memalloc_noio_restore(scope);
 }
 
@@ -376,7 +376,7 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_peer *peer,
 				   struct rdma_cm_id *request, u64 stamp,
 				   enum o2ib_reason *reason)
 {
-	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	struct o2ib_conn *conn = kzalloc(sizeof(*conn), O2IB_GFP_TRY);
 
 	lockdep_assert_held(&peer->lock);
 	*reason = conn ? take_place(peer, request, stamp) : O2IB_NO_MEMORY;

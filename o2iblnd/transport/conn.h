@@ -17,6 +17,8 @@
 #include "transport/op.h"
 #include "transport/peer.h"
 
+/* Nothing announces that there is memory again. */
+#define O2IB_MEMORY_RETRY	DIV_ROUND_UP(HZ, 50)
 #define O2IB_CHAIN_WRS		24
 #define O2IB_CHAIN_SGES		160
 /* How long a teardown waits for the CM to act on rdma_notify(). */
@@ -55,7 +57,7 @@ struct o2ib_sq {
 struct o2ib_receive_buffer {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
-	struct ib_sge sge;
+	struct o2ib_buffer dma;
 	void *bytes;
 	unsigned int users;		/* posted again when none is left */
 };
@@ -72,7 +74,8 @@ struct o2ib_delivery {
 struct o2ib_rq {
 	struct o2ib_receive_buffer *buffers;
 	unsigned int nr_buffers;
-	unsigned int nr_mapped;
+	u32 buffer_size;
+	void *bytes;			/* of them all, side by side */
 	unsigned int nr_posted;
 	struct ib_recv_wr *reposts;	/* posted ahead of the next send */
 	struct o2ib_delivery *deliveries;	/* one for each credit */
@@ -133,7 +136,8 @@ struct o2ib_conn {
 	unsigned int nr_ops[O2IB_CONN_STEPS];
 	u64 last_cookie;
 	bool stalled;			/* for want of a credit */
-	bool short_of_regions;		/* an offer has just waited for one in vain */
+	bool refusing_offers;		/* one has just waited in vain for what it lacked */
+	bool short_of_memory;		/* so the watchdog must try again soon */
 	bool keepalive_due;
 	bool muted;			/* iWARP: the dialler must speak first */
 	bool gathering;			/* sends wait for the next completion */
@@ -216,12 +220,12 @@ static inline bool o2ib_upcall_is_due(const struct o2ib_conn *conn)
 	return conn->nr_ops[O2IB_STEP_UPCALL] || !list_empty(&conn->rq.arrivals);
 }
 
-/* The first message in that queue waits for a region, and so the rest do too. */
-static inline bool o2ib_waits_for_region(struct o2ib_conn *conn, enum o2ib_step step)
+/* What the first message in that queue lacks, if anything. The rest wait with it. */
+static inline enum o2ib_reason o2ib_shortage(struct o2ib_conn *conn, enum o2ib_step step)
 {
 	struct o2ib_op *first = o2ib_first_op(conn, step);
 
-	return first && first->lacks_region;
+	return first ? first->lacks : O2IB_OK;
 }
 
 /* Every operation whose upcall is not yet due. "break" does not leave it. */

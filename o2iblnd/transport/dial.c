@@ -168,7 +168,7 @@ static void schedule_next_look(struct o2ib_peer *peer, bool linked)
 	if (linked && peer->nr_waiting && !own_attempt(peer) &&
 	    time_before(peer->next_dial, when))
 		when = peer->next_dial;
-	queue_delayed_work(o2ib_control_wq, &peer->work,
+	queue_delayed_work(o2ib_dial_wq, &peer->work,
 			   o2ib_step_towards(when));
 }
 

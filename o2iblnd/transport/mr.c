@@ -17,8 +17,7 @@ static enum o2ib_reason map_sink(struct o2ib_conn *conn, struct o2ib_op *op)
 		return O2IB_REGION_TOO_SMALL;
 	}
 	op->region = o2ib_region_take(conn->domain);
-	op->lacks_region = !op->region;
-	if (op->lacks_region)
+	if (!op->region)
 		return O2IB_NO_REGION;
 
 	reason = o2ib_map_sink(device, &op->map, &op->data, op->region->mr);
@@ -27,29 +26,42 @@ static enum o2ib_reason map_sink(struct o2ib_conn *conn, struct o2ib_op *op)
 	return reason;
 }
 
+static void release_pages(struct o2ib_conn *conn, struct o2ib_op *op, u32 written)
+{
+	if (op->region && o2ib_conn_is_up(conn))
+		o2ib_region_return(conn->domain, op->region);
+	op->region = NULL;
+	op->exposed = false;
+	o2ib_unmap_pages(conn->device, &op->map, &op->data, written);
+}
+
 /*
- * op->data is not empty. After O2IB_NO_REGION nothing has been done, and there is
+ * op->data is not empty. If this sets op->lacks, nothing has been done, and there is
  * another push when it is worth trying again. Otherwise o2ib_unmap() must follow.
  */
 enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op)
 {
+	enum o2ib_reason reason;
+
 	lockdep_assert_held(&conn->lock);
-	return o2ib_op_is_sink(op) ? map_sink(conn, op) :
-				     o2ib_map_source(conn->device, &op->map, &op->data);
+	reason = o2ib_op_is_sink(op) ? map_sink(conn, op) :
+				       o2ib_map_source(conn->device, &op->map, &op->data);
+	op->lacks = reason == O2IB_NO_REGION || reason == O2IB_NO_MEMORY ? reason : O2IB_OK;
+	if (reason == O2IB_NO_MEMORY) {
+		release_pages(conn, op, 0);
+		conn->short_of_memory = true;
+		o2ib_conn_watch(conn, jiffies + O2IB_MEMORY_RETRY);
+	}
+	return reason;
 }
 
 /* The operation is settled, and its key is invalid or its region freed. */
 void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	lockdep_assert_held(&conn->lock);
-	if (op->region && o2ib_conn_is_up(conn))
-		o2ib_region_return(conn->domain, op->region);
-	op->region = NULL;
-	op->exposed = false;
-	o2ib_unmap_pages(conn->device, &op->map, &op->data, op->reason ? 0 : op->length);
-
+	release_pages(conn, op, op->reason ? 0 : op->length);
 	if (op->writer.frags != &op->writer.only_frag)
-		kfree(op->writer.frags);
+		kvfree(op->writer.frags);
 	op->writer.frags = NULL;
 }
 

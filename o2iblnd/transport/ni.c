@@ -8,10 +8,6 @@
 DEFINE_MUTEX(o2ib_nis_lock);	/* the list, and the listeners of all on it */
 LIST_HEAD(o2ib_nis);
 struct o2ib_objects o2ib_objects;
-struct workqueue_struct *o2ib_data_wq;
-struct workqueue_struct *o2ib_deadline_wq;
-struct workqueue_struct *o2ib_control_wq;
-struct kmem_cache *o2ib_buffer_cache;
 
 static __printf(3, 4) int refuse(struct o2ib_why *why, int error,
 				 const char *format, ...)
@@ -290,69 +286,4 @@ u64 o2ib_ni_stat(const struct o2ib_ni *ni, enum o2ib_stat stat)
 	for_each_possible_cpu(cpu)
 		sum += READ_ONCE(per_cpu_ptr(ni->stats, cpu)->count[stat]);
 	return sum;
-}
-
-/* Hardened kernels check every copy by iterator as if it were a user's. */
-static struct kmem_cache *create_buffer_cache(void)
-{
-	return kmem_cache_create_usercopy(KBUILD_MODNAME "_buffer",
-					  O2IB_LARGE_MSG_SIZE,
-					  dma_get_cache_alignment(),
-					  SLAB_HWCACHE_ALIGN, 0,
-					  O2IB_LARGE_MSG_SIZE, NULL);
-}
-
-int o2ib_transport_init(void)
-{
-	int err = -ENOMEM;
-
-	o2ib_buffer_cache = create_buffer_cache();
-	if (!o2ib_buffer_cache)
-		return err;
-	/* At a high priority it would preempt whoever is about to wake it again. */
-	o2ib_data_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND |
-				       WQ_MEM_RECLAIM | WQ_SYSFS, 0);
-	if (!o2ib_data_wq)
-		goto free_cache;
-	o2ib_deadline_wq = alloc_workqueue(KBUILD_MODNAME "_timer", WQ_UNBOUND |
-					   WQ_MEM_RECLAIM, 0);
-	if (!o2ib_deadline_wq)
-		goto free_data_wq;
-	o2ib_control_wq = alloc_workqueue(KBUILD_MODNAME "_cm", WQ_UNBOUND, 0);
-	if (!o2ib_control_wq)
-		goto free_deadline_wq;
-	err = o2ib_ops_init();
-	if (err)
-		goto free_control_wq;
-	err = o2ib_devices_init(o2ib_link_recheck);
-	if (err)
-		goto exit_ops;
-	err = o2ib_link_init();
-	if (!err)
-		return 0;
-
-	o2ib_devices_exit();
-exit_ops:
-	o2ib_ops_exit();
-free_control_wq:
-	destroy_workqueue(o2ib_control_wq);
-free_deadline_wq:
-	destroy_workqueue(o2ib_deadline_wq);
-free_data_wq:
-	destroy_workqueue(o2ib_data_wq);
-free_cache:
-	kmem_cache_destroy(o2ib_buffer_cache);
-	return err;
-}
-
-/* Every interface has been destroyed. */
-void o2ib_transport_exit(void)
-{
-	o2ib_link_exit();
-	destroy_workqueue(o2ib_control_wq);
-	destroy_workqueue(o2ib_data_wq);
-	destroy_workqueue(o2ib_deadline_wq);
-	o2ib_devices_exit();
-	o2ib_ops_exit();
-	kmem_cache_destroy(o2ib_buffer_cache);
 }

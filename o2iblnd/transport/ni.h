@@ -101,15 +101,16 @@ struct o2ib_ni {
 extern struct mutex o2ib_nis_lock;
 extern struct list_head o2ib_nis;	/* also readable under RCU */
 
-/* Completions and upcalls. */
-extern struct workqueue_struct *o2ib_data_wq;
-/* Timers and stand-ins, which wait for nothing but a connection's lock. */
-extern struct workqueue_struct *o2ib_deadline_wq;
-/* Everything that may wait for the CM. */
+/*
+ * Each kind of work has its own queue, so that a storm of one delays no other.
+ * Writeback can depend on all but the last, and so those have rescuers.
+ */
+extern struct workqueue_struct *o2ib_data_wq;		/* completions and upcalls */
+extern struct workqueue_struct *o2ib_deadline_wq;	/* watchdogs and stand-ins */
+extern struct workqueue_struct *o2ib_dial_wq;
+extern struct workqueue_struct *o2ib_close_wq;
+/* Destroying a CM id can flush a queue that has no rescuer. Links do that too. */
 extern struct workqueue_struct *o2ib_control_wq;
-
-/* Message buffers, of O2IB_LARGE_MSG_SIZE. */
-extern struct kmem_cache *o2ib_buffer_cache;
 
 int o2ib_transport_init(void);
 void o2ib_transport_exit(void);

@@ -59,9 +59,12 @@ struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token)
 	if (!percpu_ref_tryget_live(&ni->active))
 		return ERR_PTR(-ESHUTDOWN);
 
-	/* Never wait on the pool: the caller may be who would refill it. */
-	op = kmalloc(sizeof(*op), GFP_NOIO | __GFP_NOWARN) ?:
-	     mempool_alloc(op_pool, GFP_NOWAIT | __GFP_NOWARN);
+	/*
+	 * The reserve comes before reclaim, which may need this very message. Never
+	 * wait on the pool itself: the caller may be who would refill it.
+	 */
+	op = mempool_alloc(op_pool, O2IB_GFP_NOW) ?:
+	     kmalloc(sizeof(*op), GFP_NOIO | __GFP_NOWARN);
 	if (!op) {
 		percpu_ref_put(&ni->active);
 		return ERR_PTR(-ENOMEM);

@@ -62,7 +62,7 @@ struct o2ib_op {
 	struct o2ib_delivery *request;	/* a PUT_REQ that is yet to be answered */
 	struct o2ib_mapping map;
 	struct o2ib_region *region;	/* a sink's */
-	bool lacks_region;		/* it has asked for one in vain */
+	enum o2ib_reason lacks;		/* a region or memory, to be mapped */
 	bool exposed;			/* the region's key may be valid */
 	struct o2ib_writer writer;
 

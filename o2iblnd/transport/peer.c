@@ -52,7 +52,7 @@ static struct o2ib_peer *find_and_lock(struct o2ib_ni *ni, u64 nid)
 /* Needs the peer's lock, or that of one of its connections that is not closing. */
 void o2ib_peer_kick(struct o2ib_peer *peer)
 {
-	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
+	mod_delayed_work(o2ib_dial_wq, &peer->work, 0);
 }
 
 /*
@@ -101,7 +101,7 @@ static void peer_work(struct work_struct *work)
 /* Returns it locked, so that nobody else can use it before it is whole. */
 static struct o2ib_peer *add_peer(struct o2ib_ni *ni, u64 nid)
 {
-	struct o2ib_peer *peer = kzalloc(sizeof(*peer), GFP_KERNEL);
+	struct o2ib_peer *peer = kzalloc(sizeof(*peer), O2IB_GFP_TRY);
 	int err;
 
 	if (!peer)
@@ -116,7 +116,7 @@ static struct o2ib_peer *add_peer(struct o2ib_ni *ni, u64 nid)
 	o2ib_peer_reset_offer(peer);
 
 	mutex_lock(&peer->lock);
-	err = xa_insert(&ni->peers, o2ib_nid_addr(nid), peer, GFP_KERNEL);
+	err = xa_insert(&ni->peers, o2ib_nid_addr(nid), peer, O2IB_GFP_TRY);
 	if (err) {
 		o2ib_peer_unlock(peer);
 		return ERR_PTR(err);

@@ -138,7 +138,7 @@ static int create_queues(struct o2ib_conn *conn)
 		.cap.max_send_wr = sq_depth,
 		.cap.max_recv_wr = rq_depth,
 		.cap.max_send_sge = limits->max_sges,
-		.cap.max_recv_sge = 1,
+		.cap.max_recv_sge = limits->buffer_pieces,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -202,7 +202,7 @@ static enum o2ib_reason create_domain(struct o2ib_conn *conn)
 }
 
 /*
- * Lowers conn->limits.depth to what the device really provides. On failure the
+ * Lowers conn->limits to what the device really provides. On failure the
  * teardown frees whatever was made.
  */
 enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn)
@@ -217,6 +217,8 @@ enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn)
 	if (device->limits.max_depth < 1)
 		return O2IB_DEVICE_TOO_SMALL;
 	conn->limits.depth = min_t(int, conn->limits.depth, device->limits.max_depth);
+	if (device->limits.buffer_pieces < O2IB_BUFFER_PIECES)
+		conn->limits.extensions &= ~O2IB_EXT_LARGE;
 
 	reason = create_domain(conn);
 	if (reason)

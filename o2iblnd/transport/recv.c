@@ -27,8 +27,7 @@ static enum o2ib_reason start_writer(struct o2ib_op *op,
 	u32 i;
 
 	writer->frags = desc->nr_frags == 1 ? &writer->only_frag :
-			kmalloc_array(desc->nr_frags, sizeof(*writer->frags),
-				      GFP_KERNEL | __GFP_NOWARN);
+			o2ib_alloc(desc->nr_frags * sizeof(*writer->frags));
 	if (!writer->frags)
 		return O2IB_NO_MEMORY;
 
@@ -41,12 +40,14 @@ static enum o2ib_reason start_writer(struct o2ib_op *op,
 	return O2IB_OK;
 }
 
-/* Into memory of our own kernel, whose length was checked. */
+/*
+ * Into memory of our own kernel, whose length was checked. On a hardened kernel
+ * copy_to_iter() would check it again, under a lock shared by all of vmalloc.
+ */
 static void copy_payload(struct o2ib_op *op, const struct o2ib_msg *msg)
 {
 	if (op->length)
-		WARN_ON_ONCE(copy_to_iter(msg->payload, op->length, &op->data) !=
-			     op->length);
+		WARN_ON_ONCE(_copy_to_iter(msg->payload, op->length, &op->data) != op->length);
 }
 
 static enum o2ib_reason handle_put_ack(struct o2ib_conn *conn,
@@ -195,7 +196,7 @@ void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 	bool invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
 	struct o2ib_pack pack = {
 		.at = buffer->bytes,
-		.left = min(wc->byte_len, buffer->sge.length),
+		.left = wc->byte_len,
 		.extensions = conn->limits.extensions,
 	};
 	enum o2ib_reason reason;
@@ -284,9 +285,7 @@ static void start_reply(struct o2ib_delivery *delivery, struct o2ib_op *op)
 	enum o2ib_reason reason = O2IB_OK;
 
 	o2ib_conn_add_op(conn, op, O2IB_STEP_WRITE);
-	if (op->length && !op->short_get)
-		reason = o2ib_map(conn, op);
-	if (!reason && delivery->msg.type == O2IB_GET_REQ)
+	if (delivery->msg.type == O2IB_GET_REQ)
 		reason = start_writer(op, &delivery->msg.desc);
 	if (!reason) {
 		o2ib_rq_release(delivery, false);

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The receive queue. Its buffers are unmapped at teardown but freed with the
- * connection's last reference, because a delivery may be answered much later.
+ * The receive queue. Its buffers are adjacent for the CPU, but not for the device,
+ * which sees one that crosses a page as two pieces. They are unmapped at teardown
+ * but freed with the connection's last reference, because a delivery may be
+ * answered much later.
  */
+#include <linux/highmem.h>
+
 #include "transport/conn.h"
 #include "transport/trace.h"
+
+/* A buffer starts at a multiple of its excess over a page, and so spans two at most. */
+static_assert(PAGE_SIZE % (O2IB_LARGE_MSG_SIZE - O2IB_MSG_SIZE) == 0);
 
 static void queue_for_posting(struct o2ib_rq *rq,
 			      struct o2ib_receive_buffer *buffer)
@@ -17,8 +24,7 @@ static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffe
 {
 	if (!o2ib_conn_is_up(conn) || --buffer->users)
 		return;
-	ib_dma_sync_single_for_device(conn->pd->device, buffer->sge.addr,
-				      buffer->sge.length, DMA_FROM_DEVICE);
+	o2ib_buffer_to_device(&buffer->dma, conn->pd, conn->rq.buffer_size);
 	queue_for_posting(&conn->rq, buffer);
 }
 
@@ -53,33 +59,31 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 		o2ib_peer_kick(conn->peer);
 	}
 
-	ib_dma_sync_single_for_cpu(conn->pd->device, buffer->sge.addr,
-				   buffer->sge.length, DMA_FROM_DEVICE);
+	wc->byte_len = min(wc->byte_len, conn->rq.buffer_size);
+	o2ib_buffer_to_cpu(&buffer->dma, conn->pd, wc->byte_len);
+	invalidate_kernel_vmap_range(buffer->bytes, wc->byte_len);
 	buffer->users = 1;
 	o2ib_handle_send(conn, buffer, wc);
 	put_buffer(conn, buffer);
 }
 
-static int create_buffer(struct o2ib_conn *conn,
-			 struct o2ib_receive_buffer *buffer)
+static int map_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
+		      void *bytes)
 {
-	struct ib_device *device = conn->pd->device;
+	u32 size = conn->rq.buffer_size;
+	u32 first = min_t(u32, size, PAGE_SIZE - offset_in_page(bytes));
 
-	buffer->bytes = kmem_cache_alloc(o2ib_buffer_cache,
-					 GFP_KERNEL | __GFP_NOWARN);
-	if (!buffer->bytes)
+	buffer->bytes = bytes;
+	buffer->dma.direction = DMA_FROM_DEVICE;
+	if (o2ib_buffer_add(&buffer->dma, conn->pd, bytes, first))
 		return -ENOMEM;
-	buffer->sge.length = O2IB_LARGE_MSG_SIZE;
-	buffer->sge.addr = ib_dma_map_single(device, buffer->bytes,
-					     buffer->sge.length, DMA_FROM_DEVICE);
-	if (ib_dma_mapping_error(device, buffer->sge.addr))
+	if (first < size && o2ib_buffer_add(&buffer->dma, conn->pd, bytes + first, size - first))
 		return -ENOMEM;
 
 	buffer->cqe.done = receive_done;
-	buffer->sge.lkey = conn->pd->local_dma_lkey;
 	buffer->wr.wr_cqe = &buffer->cqe;
-	buffer->wr.sg_list = &buffer->sge;
-	buffer->wr.num_sge = 1;
+	buffer->wr.sg_list = buffer->dma.pieces;
+	buffer->wr.num_sge = buffer->dma.nr_pieces;
 	queue_for_posting(&conn->rq, buffer);
 	return 0;
 }
@@ -90,9 +94,11 @@ int o2ib_rq_create(struct o2ib_conn *conn)
 	unsigned int count = o2ib_receive_buffers(depth);
 	struct o2ib_rq *rq = &conn->rq;
 
-	rq->deliveries = kvcalloc(depth, sizeof(*rq->deliveries), GFP_KERNEL);
-	rq->buffers = kvcalloc(count, sizeof(*rq->buffers), GFP_KERNEL);
-	if (!rq->deliveries || !rq->buffers)
+	rq->buffer_size = o2ib_max_send(conn->limits.extensions);
+	rq->deliveries = o2ib_alloc(depth * sizeof(*rq->deliveries));
+	rq->buffers = o2ib_alloc(count * sizeof(*rq->buffers));
+	rq->bytes = o2ib_alloc(count * rq->buffer_size);
+	if (!rq->deliveries || !rq->buffers || !rq->bytes)
 		return -ENOMEM;
 	rq->nr_buffers = count;
 
@@ -100,30 +106,23 @@ int o2ib_rq_create(struct o2ib_conn *conn)
 		rq->deliveries[i].conn = conn;
 		list_add_tail(&rq->deliveries[i].entry, &rq->unused);
 	}
-	for (; rq->nr_mapped < count; rq->nr_mapped++)
-		if (create_buffer(conn, &rq->buffers[rq->nr_mapped]))
+	for (i = 0; i < count; i++)
+		if (map_buffer(conn, &rq->buffers[i], rq->bytes + i * rq->buffer_size))
 			return -ENOMEM;
 	return 0;
 }
 
 void o2ib_rq_unmap(struct o2ib_conn *conn)
 {
-	struct o2ib_rq *rq = &conn->rq;
+	unsigned int i;
 
-	while (rq->nr_mapped)
-		ib_dma_unmap_single(conn->pd->device,
-				    rq->buffers[--rq->nr_mapped].sge.addr,
-				    O2IB_LARGE_MSG_SIZE, DMA_FROM_DEVICE);
+	for (i = 0; i < conn->rq.nr_buffers; i++)
+		o2ib_buffer_unmap(&conn->rq.buffers[i].dma, conn->pd);
 }
 
 void o2ib_rq_free(struct o2ib_conn *conn)
 {
-	unsigned int i;
-
-	for (i = 0; i < conn->rq.nr_buffers; i++)
-		if (conn->rq.buffers[i].bytes)
-			kmem_cache_free(o2ib_buffer_cache,
-					conn->rq.buffers[i].bytes);
+	kvfree(conn->rq.bytes);
 	kvfree(conn->rq.buffers);
 	kvfree(conn->rq.deliveries);
 }

@@ -66,9 +66,9 @@ static void push_offers(struct o2ib_conn *conn)
 	       o2ib_sq_ready(conn, o2ib_mr_requests(conn) + 1)) {
 		enum o2ib_reason reason = o2ib_map(conn, op);
 
-		if (reason != O2IB_NO_REGION)
-			conn->short_of_regions = false;
-		else if (!conn->short_of_regions)
+		if (!op->lacks)
+			conn->refusing_offers = false;
+		else if (!conn->refusing_offers)
 			return;
 		if (reason) {
 			o2ib_log_op_failure(op, "mapping", reason);
@@ -112,7 +112,7 @@ static void allow_for_the_wire(struct o2ib_op *op)
 
 /*
  * Pages are mapped only now, so the credits bound how many are mapped. False if
- * it must wait for a region.
+ * it must wait for a region, or for memory.
  */
 static bool push_request(struct o2ib_conn *conn, struct o2ib_op *op)
 {
@@ -124,7 +124,7 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_op *op)
 	bool bulk = msg.type == O2IB_PUT_REQ || msg.type == O2IB_GET_REQ;
 	enum o2ib_reason reason = bulk ? o2ib_map(conn, op) : O2IB_OK;
 
-	if (reason == O2IB_NO_REGION)
+	if (op->lacks)
 		return false;
 	if (reason) {
 		o2ib_log_op_failure(op, "mapping", reason);
@@ -221,12 +221,33 @@ static void add_done(struct o2ib_conn *conn, struct o2ib_op *op)
 	}
 }
 
-/* A transfer may be longer than the queue: it goes on as slots come free. */
+/* The answer to a GET is mapped only when its turn comes. False if it must wait. */
+static bool map_reply(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	enum o2ib_reason reason = o2ib_map(conn, op);
+
+	if (op->lacks)
+		return false;
+	op->writer.sg = op->map.table.sgl;
+	if (reason) {
+		o2ib_log_op_failure(op, "mapping", reason);
+		o2ib_op_settle(op, reason);
+		op->writer.left = 0;
+	}
+	return true;
+}
+
+/*
+ * A transfer may be longer than the queue: it goes on as slots come free. One that
+ * waits for memory is passed by, since those behind it may hold what it needs.
+ */
 static void push_writes(struct o2ib_conn *conn)
 {
-	struct o2ib_op *op;
+	struct o2ib_op *op, *next;
 
-	while ((op = o2ib_first_op(conn, O2IB_STEP_WRITE))) {
+	list_for_each_entry_safe(op, next, &conn->ops[O2IB_STEP_WRITE], entry) {
+		if (op->writer.left && !op->writer.sg && !map_reply(conn, op))
+			continue;
 		while (op->writer.left && o2ib_sq_room(&conn->sq))
 			add_write(conn, &op->writer);
 		if (op->writer.left || !o2ib_sq_ready(conn, 1))
@@ -261,7 +282,7 @@ static bool request_has_waited_longer(struct o2ib_conn *conn)
 	struct o2ib_op *request = o2ib_first_op(conn, O2IB_STEP_CREDIT);
 	struct o2ib_op *offer = o2ib_first_op(conn, O2IB_STEP_OFFER);
 
-	return request && request->lacks_region && offer && request->cookie < offer->cookie;
+	return request && request->lacks && offer && request->cookie < offer->cookie;
 }
 
 /*

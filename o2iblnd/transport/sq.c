@@ -12,42 +12,53 @@
 #include "transport/conn.h"
 #include "transport/trace.h"
 
+/* A large send would need two pages in a row, so its end lies apart, in a tail. */
+#define HEAD_SIZE	O2IB_MSG_SIZE
+#define TAIL_SIZE	(O2IB_LARGE_MSG_SIZE - HEAD_SIZE)
+
 /* The CPU owns a free buffer; the device owns a busy one unless it is inline. */
 struct o2ib_send_buffer {
 	struct list_head entry;
-	void *bytes;
-	u64 dma;
+	void *head;
+	void *tail;
+	struct o2ib_buffer dma;
 	u32 sq_end;
 	u32 length;
 	bool inlined;
 	bool noop;
 };
 
-static bool add_buffer(struct o2ib_conn *conn)
+static void free_buffer(struct o2ib_conn *conn, struct o2ib_send_buffer *buffer)
 {
-	struct ib_device *device = conn->pd->device;
-	struct o2ib_send_buffer *buffer;
+	o2ib_buffer_unmap(&buffer->dma, conn->pd);
+	kfree(buffer->head);
+	kfree(buffer->tail);
+	kfree(buffer);
+}
 
-	buffer = kzalloc(sizeof(*buffer), GFP_KERNEL | __GFP_NOWARN);
+static bool add_buffer(struct o2ib_conn *conn, gfp_t gfp)
+{
+	struct o2ib_send_buffer *buffer = kzalloc(sizeof(*buffer), gfp);
+	u32 size = o2ib_max_send(conn->limits.extensions);
+
 	if (!buffer)
 		return false;
-	buffer->bytes = kmem_cache_alloc(o2ib_buffer_cache,
-					 GFP_KERNEL | __GFP_NOWARN);
-	if (!buffer->bytes)
-		goto free_buffer;
-	buffer->dma = ib_dma_map_single(device, buffer->bytes,
-					O2IB_LARGE_MSG_SIZE, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(device, buffer->dma))
-		goto free_bytes;
+	buffer->dma.direction = DMA_TO_DEVICE;
+	buffer->head = kmalloc(HEAD_SIZE, gfp);
+	if (!buffer->head || o2ib_buffer_add(&buffer->dma, conn->pd, buffer->head, HEAD_SIZE))
+		goto fail;
+	if (size > HEAD_SIZE) {
+		buffer->tail = kmalloc(TAIL_SIZE, gfp);
+		if (!buffer->tail ||
+		    o2ib_buffer_add(&buffer->dma, conn->pd, buffer->tail, TAIL_SIZE))
+			goto fail;
+	}
 
-	ib_dma_sync_single_for_cpu(device, buffer->dma, O2IB_LARGE_MSG_SIZE,
-				   DMA_TO_DEVICE);
+	o2ib_buffer_to_cpu(&buffer->dma, conn->pd, size);
 	list_add(&buffer->entry, &conn->sq.free_buffers);
 	return true;
-free_bytes:
-	kmem_cache_free(o2ib_buffer_cache, buffer->bytes);
-free_buffer:
-	kfree(buffer);
+fail:
+	free_buffer(conn, buffer);
 	return false;
 }
 
@@ -60,10 +71,7 @@ static void free_buffers(struct o2ib_conn *conn, bool keep_one)
 		if (keep_one && list_is_singular(list))
 			break;
 		list_del(&buffer->entry);
-		ib_dma_unmap_single(conn->pd->device, buffer->dma,
-				    O2IB_LARGE_MSG_SIZE, DMA_TO_DEVICE);
-		kmem_cache_free(o2ib_buffer_cache, buffer->bytes);
-		kfree(buffer);
+		free_buffer(conn, buffer);
 	}
 }
 
@@ -82,8 +90,7 @@ static void reclaim_buffers(struct o2ib_conn *conn)
 		if (!o2ib_sq_completed(sq, buffer->sq_end))
 			break;
 		if (!buffer->inlined)
-			ib_dma_sync_single_for_cpu(conn->pd->device, buffer->dma,
-						   buffer->length, DMA_TO_DEVICE);
+			o2ib_buffer_to_cpu(&buffer->dma, conn->pd, buffer->length);
 		sq->noops -= buffer->noop;
 		list_move(&buffer->entry, &sq->free_buffers);
 	}
@@ -132,11 +139,11 @@ int o2ib_sq_create(struct o2ib_conn *conn)
 
 	sq->signalled.done = signalled_done;
 	sq->unsignalled.done = unsignalled_done;
-	sq->wrs = kcalloc(O2IB_CHAIN_WRS, sizeof(*sq->wrs), GFP_KERNEL);
-	sq->sges = kcalloc(O2IB_CHAIN_SGES, sizeof(*sq->sges), GFP_KERNEL);
-	if (!sq->wrs || !sq->sges || !add_buffer(conn))
+	sq->wrs = kcalloc(O2IB_CHAIN_WRS, sizeof(*sq->wrs), O2IB_GFP_TRY);
+	sq->sges = kcalloc(O2IB_CHAIN_SGES, sizeof(*sq->sges), O2IB_GFP_TRY);
+	if (!sq->wrs || !sq->sges || !add_buffer(conn, O2IB_GFP_TRY))
 		return -ENOMEM;
-	return kfifo_alloc(&sq->signals, sq->depth, GFP_KERNEL);
+	return kfifo_alloc(&sq->signals, sq->depth, O2IB_GFP_TRY);
 }
 
 void o2ib_sq_free(struct o2ib_conn *conn)
@@ -157,7 +164,7 @@ void o2ib_sq_free(struct o2ib_conn *conn)
 bool o2ib_sq_ready(struct o2ib_conn *conn, unsigned int nr_wrs)
 {
 	return o2ib_conn_is_up(conn) && o2ib_sq_room(&conn->sq) >= nr_wrs &&
-	       (!list_empty(&conn->sq.free_buffers) || add_buffer(conn));
+	       (!list_empty(&conn->sq.free_buffers) || add_buffer(conn, O2IB_GFP_NOW));
 }
 
 static struct ib_send_wr *last_wr(struct o2ib_sq *sq)
@@ -177,12 +184,13 @@ static void seal_send(struct o2ib_conn *conn)
 	buffer->inlined = buffer->length <= sq->max_inline;
 	if (buffer->inlined) {
 		last_wr(sq)->send_flags |= IB_SEND_INLINE;
-		o2ib_sq_add_sge(conn, (uintptr_t)buffer->bytes, buffer->length);
+		o2ib_sq_add_sge(conn, (uintptr_t)buffer->head, buffer->length);
 		return;
 	}
-	ib_dma_sync_single_for_device(conn->pd->device, buffer->dma,
-				      buffer->length, DMA_TO_DEVICE);
-	o2ib_sq_add_sge(conn, buffer->dma, buffer->length);
+	o2ib_buffer_to_device(&buffer->dma, conn->pd, buffer->length);
+	o2ib_sq_add_sge(conn, buffer->dma.pieces[0].addr, min_t(u32, buffer->length, HEAD_SIZE));
+	if (buffer->length > HEAD_SIZE)
+		o2ib_sq_add_sge(conn, buffer->dma.pieces[1].addr, buffer->length - HEAD_SIZE);
 	if (conn->device->limits.quirks.reads_unsignalled_late)
 		o2ib_sq_signal(conn);
 }
@@ -244,30 +252,36 @@ static union o2ib_wr *open_send(struct o2ib_conn *conn, enum ib_wr_opcode opcode
 	return wr;
 }
 
+/* Puts @from at the end of a message that ends at @end. Its length has been checked. */
+static void copy_to_buffer(struct o2ib_send_buffer *buffer, u32 end, struct iov_iter from)
+{
+	u32 in_tail = end > HEAD_SIZE ? end - HEAD_SIZE : 0;
+	u32 count = iov_iter_count(&from);
+
+	WARN_ON_ONCE(!copy_from_iter_full(buffer->head + end - count, count - in_tail, &from));
+	if (in_tail)
+		WARN_ON_ONCE(!copy_from_iter_full(buffer->tail, in_tail, &from));
+}
+
 /* Addresses @msg, pays for it and puts it in the open send. */
 static void append_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 			   const struct iov_iter *payload)
 {
 	struct o2ib_send_buffer *buffer = conn->sq.open;
 	u32 start = ALIGN(buffer->length, O2IB_PACK_ALIGN), length;
-	void *bytes = buffer->bytes + start;
+	void *bytes = buffer->head + start;
 
 	/* What the padding held before may have been meant for another peer. */
-	memset(buffer->bytes + buffer->length, 0, start - buffer->length);
+	memset(buffer->head + buffer->length, 0, start - buffer->length);
 	msg->src = conn->self;
 	msg->dst = conn->remote;
 	msg->credits = o2ib_credits_spend(&conn->credits, msg->type);
 	length = o2ib_encode(msg, bytes);
-	if (payload && iov_iter_count(payload)) {
-		struct iov_iter from = *payload;
-		size_t count = iov_iter_count(&from);
-
-		/* Memory of our own kernel, whose length was checked. */
-		WARN_ON_ONCE(!copy_from_iter_full(bytes + length - count, count,
-						  &from));
-	}
+	if (payload && iov_iter_count(payload))
+		copy_to_buffer(buffer, start + length, *payload);
 	if (o2ib_param(cksum))
-		o2ib_add_checksum(bytes, length);
+		o2ib_add_split_checksum(bytes, min_t(u32, length, HEAD_SIZE - start),
+					buffer->tail, length);
 	buffer->length = start + length;
 
 	if (msg->type == O2IB_NOOP) {
@@ -280,13 +294,17 @@ static void append_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 	trace_o2ib_wire_send(conn, msg);
 }
 
+/* Only a payload may run on into the tail. */
 static bool fits_in_open_send(struct o2ib_conn *conn,
 			      const struct iov_iter *payload)
 {
-	size_t size = O2IB_MAX_ENCODED + (payload ? iov_iter_count(payload) : 0);
+	u32 encoded_end;
 
-	return conn->sq.open && o2ib_conn_has(conn, O2IB_EXT_PACK) &&
-	       ALIGN(conn->sq.open->length, O2IB_PACK_ALIGN) + size <=
+	if (!conn->sq.open || !o2ib_conn_has(conn, O2IB_EXT_PACK))
+		return false;
+	encoded_end = ALIGN(conn->sq.open->length, O2IB_PACK_ALIGN) + O2IB_MAX_ENCODED;
+	return encoded_end <= HEAD_SIZE &&
+	       encoded_end + (payload ? iov_iter_count(payload) : 0) <=
 	       o2ib_max_send(conn->limits.extensions);
 }
 

@@ -33,8 +33,8 @@ static enum o2ib_reason why_late(struct o2ib_conn *conn, struct o2ib_op *op)
 		return O2IB_LINK_DOWN;
 	if (op->step == O2IB_STEP_CREDIT && conn->stalled)
 		return O2IB_CREDIT_TIMEOUT;
-	if (o2ib_waits_for_region(conn, op->step))
-		return O2IB_NO_REGION;
+	if (op->lacks || (op->step <= O2IB_STEP_OFFER && o2ib_shortage(conn, op->step)))
+		return op->lacks ?: o2ib_shortage(conn, op->step);
 	if (op->step == O2IB_STEP_ANSWER &&
 	    o2ib_sq_completed(&conn->sq, op->sq_end))
 		return O2IB_ANSWER_TIMEOUT;
@@ -93,43 +93,43 @@ static struct o2ib_op *most_urgent_op(struct o2ib_conn *conn)
 
 /*
  * A message may have spent its time waiting for the connection, or in a long
- * queue. While credits keep coming, or it is we who lack a region, that is no
+ * queue. While credits keep coming, or it is we who lack something, that is no
  * reason to fail the others.
  */
 static void expire_queued(struct o2ib_conn *conn)
 {
 	unsigned long patience = o2ib_ni_timeout(conn->ni) * HZ / 2;
-	bool no_region = o2ib_waits_for_region(conn, O2IB_STEP_CREDIT);
+	enum o2ib_reason shortage = o2ib_shortage(conn, O2IB_STEP_CREDIT);
 	struct o2ib_op *op, *next;
 
-	if (!no_region && time_after(jiffies, conn->last_credited + patience))
+	if (!shortage && time_after(jiffies, conn->last_credited + patience))
 		return;
 	list_for_each_entry_safe(op, next, &conn->ops[O2IB_STEP_CREDIT], entry) {
 		if (time_before(jiffies, op->deadline))
 			continue;
-		o2ib_op_settle(op, no_region ? O2IB_NO_REGION : why_late(conn, op));
+		o2ib_op_settle(op, shortage ?: why_late(conn, op));
 		o2ib_log_op_failure(op, o2ib_step_names[op->step], op->reason);
 		abort_op(conn, op);
 	}
-	if (no_region)
+	if (shortage)
 		o2ib_conn_progress(conn);
 }
 
 /*
  * At half time, since the source would close the connection at its own deadline.
  * The PUTs that it has queued behind these have less time left still. So until
- * they stop coming or there is a region, they are refused without a wait.
+ * they stop coming or the shortage ends, they are refused without a wait.
  */
 static void expire_offers(struct o2ib_conn *conn)
 {
 	struct o2ib_op *first = o2ib_first_op(conn, O2IB_STEP_OFFER);
 
 	if (time_after(jiffies, conn->last_used + HZ))
-		conn->short_of_regions = false;
-	if (!first || !first->lacks_region ||
+		conn->refusing_offers = false;
+	if (!first || !first->lacks ||
 	    time_before(jiffies, first->started + (first->deadline - first->started) / 2))
 		return;
-	conn->short_of_regions = true;
+	conn->refusing_offers = true;
 	conn->last_used = jiffies;
 	o2ib_conn_progress(conn);
 }
@@ -169,6 +169,7 @@ static unsigned long check_established(struct o2ib_conn *conn)
 	}
 	if (acceptor_needs_nudge(conn) || o2ib_credits_stranded(&conn->credits))
 		conn->keepalive_due = true;
+	conn->short_of_memory = false;
 	/* A message must not be judged late because our own worker is slow. */
 	o2ib_conn_catch_up(conn);
 	expire_queued(conn);
@@ -177,6 +178,8 @@ static unsigned long check_established(struct o2ib_conn *conn)
 	urgent = most_urgent_op(conn);
 	if (urgent && time_after_eq(now, urgent->deadline))
 		o2ib_conn_close_locked(conn, why_late(conn, urgent));
+	if (conn->short_of_memory)
+		return O2IB_MEMORY_RETRY;
 	if (urgent)
 		return o2ib_step_towards(urgent->deadline);
 	if (!is_idle(conn))

@@ -172,7 +172,7 @@ void o2ib_conn_work(struct work_struct *work)
 	/* Bulk data, and what we held back, should not wait for the upcalls. */
 	if (conn->gathering || conn->nr_ops[O2IB_STEP_WRITE] ||
 	    conn->nr_ops[O2IB_STEP_INVALIDATE] || conn->nr_ops[O2IB_STEP_OFFER] ||
-	    o2ib_waits_for_region(conn, O2IB_STEP_CREDIT))
+	    o2ib_shortage(conn, O2IB_STEP_CREDIT))
 		o2ib_push(conn);
 	make_upcalls(conn, &scope);
 	conn->upcaller = NULL;

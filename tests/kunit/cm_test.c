@@ -295,7 +295,7 @@ static void a_failed_attempt_names_the_cause(struct kunit *test)
 	o2ib_abort(rig.a, NID_PLAYED, &s.trip->sent);
 
 	s.conn->teardown_work.func = teardown;
-	queue_work(o2ib_control_wq, &s.conn->teardown_work);
+	queue_work(o2ib_close_wq, &s.conn->teardown_work);
 	EXPECT_OUTCOME(test, s.trip->sent, O2IB_NO_ADDRESS, 0);
 	dismiss(test, s);
 }

@@ -141,7 +141,7 @@ static void the_wait_for_a_region_ends_alone(struct kunit *test)
 
 	o2ib_discard(holder->parked);
 	EXPECT_OUTCOME(test, holder->reply, O2IB_NO_MATCH, 0);
-	KUNIT_EXPECT_TRUE(test, eventually(!READ_ONCE(rig_conn(rig.b)->short_of_regions)));
+	KUNIT_EXPECT_TRUE(test, eventually(!READ_ONCE(rig_conn(rig.b)->refusing_offers)));
 	rig_check_traffic(test);
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
 }

@@ -284,10 +284,20 @@ static void on_iwarp_and_a_small_device(struct kunit *test)
 {
 	fake.iwarp = true;
 	fake.device.attrs.max_qp_wr = 10;
-	fake.device.attrs.max_send_sge = 1;
+	fake.device.attrs.max_send_sge = 2;
 	connect_with(test, ALL);
 	saturate(test, 4096);
 	saturate(test, 40000);
+}
+
+/* A large message lies in two pieces. */
+static void one_gather_entry_rules_out_large_messages(struct kunit *test)
+{
+	fake.device.attrs.max_send_sge = 1;
+	enable(ALL);
+	rig_start(test, 8, 8);
+	saturate(test, 4096);
+	KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->limits.extensions, ALL & ~O2IB_EXT_LARGE);
 }
 
 static struct kunit_case extension_cases[] = {
@@ -304,6 +314,7 @@ static struct kunit_case extension_cases[] = {
 	KUNIT_CASE_SLOW(the_wrong_key_is_refused),
 	KUNIT_CASE_SLOW(what_was_not_agreed_is_refused),
 	KUNIT_CASE_SLOW(on_iwarp_and_a_small_device),
+	KUNIT_CASE_SLOW(one_gather_entry_rules_out_large_messages),
 	{}
 };
 

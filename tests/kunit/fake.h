@@ -53,6 +53,7 @@ struct fake {
 	bool sends_arrive_as_writes;	/* with immediate data */
 	bool merge_segments;	/* as an IOMMU does */
 	bool short_mappings;
+	bool out_of_memory;	/* for the code under test */
 	enum ib_port_state port_state;	/* as the core has cached it */
 	int max_regions;	/* a limit that no attribute shows; 0 for none */
 	int qp_error;		/* what creating a queue pair fails with */
@@ -103,6 +104,12 @@ struct fake_id *fake_listener(u32 addr);
 void fake_qp_event(struct ib_qp *qp, enum ib_event_type type);
 void fake_fail_qp(struct ib_qp *qp, enum ib_wc_status status);
 
+/* fake_alloc.c */
+bool fake_has_memory(gfp_t gfp);
+void *fake_kmalloc(size_t size, gfp_t gfp);
+void *fake_vmalloc(size_t size, gfp_t gfp);
+int fake_alloc_table(struct sg_table *table, unsigned int count, gfp_t gfp);
+
 /* fake_cm.c */
 struct rdma_cm_id *fake_create_id(struct net *net, rdma_cm_event_handler handler,
 				  void *context, enum rdma_ucm_port_space space,
@@ -140,11 +147,11 @@ struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages);
 int fake_dereg_mr(struct ib_mr *mr);
 int fake_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count,
 		   unsigned int *offset, unsigned int page_size);
-u64 fake_map_single(struct ib_device *device, void *bytes, size_t size,
-		    enum dma_data_direction direction);
+u64 fake_map_page(struct ib_device *device, struct page *page, unsigned long offset,
+		  size_t size, enum dma_data_direction direction);
 bool fake_mapping_error(struct ib_device *device, u64 dma);
-void fake_unmap_single(struct ib_device *device, u64 dma, size_t size,
-		       enum dma_data_direction direction);
+void fake_unmap_page(struct ib_device *device, u64 dma, size_t size,
+		     enum dma_data_direction direction);
 void fake_sync_for_cpu(struct ib_device *device, u64 dma, size_t size,
 		       enum dma_data_direction direction);
 void fake_sync_for_device(struct ib_device *device, u64 dma, size_t size,

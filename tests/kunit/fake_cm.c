@@ -348,6 +348,7 @@ void fake_reset(void)
 	fake.device.attrs.max_qp_wr = 32768;
 	fake.device.attrs.max_cqe = 65536;
 	fake.device.attrs.max_send_sge = 30;
+	fake.device.attrs.max_recv_sge = 30;
 	fake.device.attrs.max_fast_reg_page_list_len = 512;
 	fake.device.attrs.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS;
 	fake.device.attrs.page_size_cap = PAGE_MASK;

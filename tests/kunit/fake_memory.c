@@ -95,15 +95,17 @@ static void unmap(struct mapping *map)
 	atomic_dec(&fake.objects);
 }
 
-u64 fake_map_single(struct ib_device *device, void *bytes, size_t size,
-		    enum dma_data_direction direction)
+u64 fake_map_page(struct ib_device *device, struct page *page, unsigned long offset,
+		  size_t size, enum dma_data_direction direction)
 {
 	struct scatterlist sg;
 	struct mapping *map;
 
 	if (fake_may_fail())
 		return 0;
-	sg_init_one(&sg, bytes, size);
+	if (offset + size > PAGE_SIZE && !PageSlab(compound_head(page)))
+		fake_violation("a mapping that runs off its page");
+	sg_init_one(&sg, page_address(page) + offset, size);
 	map = map_run(&sg, 1, size, direction);
 	return map ? map->dma : 0;
 }
@@ -113,8 +115,8 @@ bool fake_mapping_error(struct ib_device *device, u64 dma)
 	return !dma;
 }
 
-void fake_unmap_single(struct ib_device *device, u64 dma, size_t size,
-		       enum dma_data_direction direction)
+void fake_unmap_page(struct ib_device *device, u64 dma, size_t size,
+		     enum dma_data_direction direction)
 {
 	struct mapping *map = mapping_at(dma, direction);
 

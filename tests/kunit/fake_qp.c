@@ -79,22 +79,35 @@ static void complete_send(struct fake_qp *qp, struct fake_wr *wr,
 	qp->failed |= status;
 }
 
+static void scatter(struct fake_wr *receive, const void *bytes, u32 length)
+{
+	struct ib_sge *sge;
+	void *sink;
+	u32 part;
+
+	for (sge = receive->sges; length && sge->length; sge++) {
+		part = min(length, sge->length);
+		sink = fake_dma_access(sge->addr, part, DMA_FROM_DEVICE);
+		if (sink)
+			memcpy(sink, bytes, part);
+		bytes += part;
+		length -= part;
+	}
+	if (length)
+		fake_violation("a send was longer than its receive");
+}
+
 static enum ib_wc_status take_send(struct fake_qp *to,
 				   const struct ib_send_wr *send,
 				   const void *bytes, u32 length)
 {
 	struct fake_wr *receive = first_wr(&to->receives);
-	void *sink;
 
 	if (!receive) {
 		fake_violation("a send found no receive");
 		return IB_WC_RNR_RETRY_EXC_ERR;
 	}
-	sink = fake_dma_access(receive->sges[0].addr, length, DMA_FROM_DEVICE);
-	if (sink)
-		memcpy(sink, bytes, length);
-	if (length > receive->sges[0].length)
-		fake_violation("a send was longer than its receive");
+	scatter(receive, bytes, length);
 	if (send->opcode == IB_WR_SEND_WITH_INV) {
 		fake_invalidate(send->ex.invalidate_rkey, true);
 		receive->wc.wc_flags = IB_WC_WITH_INVALIDATE;
@@ -110,7 +123,9 @@ static enum ib_wc_status take_send(struct fake_qp *to,
 
 static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 {
+	static u8 gathered[SZ_8K];	/* under fake_lock */
 	struct fake_qp *to = qp->other_end;
+	u32 total = 0;
 	u64 addr = wr->rdma.remote_addr;
 	int i;
 
@@ -127,11 +142,13 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 		if (!from || !length)
 			return IB_WC_LOC_PROT_ERR;
 		if (wr->send.opcode != IB_WR_RDMA_WRITE)
-			return take_send(to, &wr->send, from, length);
-		if (!fake_remote_write(to->qp.pd, wr->rdma.rkey, addr, from, length))
+			memcpy(gathered + total, from, length);
+		else if (!fake_remote_write(to->qp.pd, wr->rdma.rkey, addr, from, length))
 			return IB_WC_REM_ACCESS_ERR;
+		total += length;
 	}
-	return IB_WC_SUCCESS;
+	return wr->send.opcode == IB_WR_RDMA_WRITE ? IB_WC_SUCCESS :
+	       take_send(to, &wr->send, gathered, total);
 }
 
 static enum ib_wc_status execute(struct fake_qp *qp, struct fake_wr *wr)
@@ -286,7 +303,9 @@ static int post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *posted,
 		}
 		if (++qp->rq_used > qp->cap.max_recv_wr)
 			fake_violation("receive queue overflow");
-		wr->sges[0] = *posted->sg_list;
+		if (posted->num_sge > qp->cap.max_recv_sge)
+			fake_violation("too many scatter entries");
+		memcpy(wr->sges, posted->sg_list, posted->num_sge * sizeof(struct ib_sge));
 		wr->wc.wr_cqe = posted->wr_cqe;
 		list_add_tail(&wr->entry, &qp->receives);
 	}
@@ -369,7 +388,7 @@ struct ib_qp *fake_create_bare_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr
 	struct fake_qp *qp;
 
 	if (max(cap->max_send_wr, cap->max_recv_wr) > limits->max_qp_wr ||
-	    cap->max_send_sge > limits->max_send_sge)
+	    cap->max_send_sge > limits->max_send_sge || cap->max_recv_sge > limits->max_recv_sge)
 		fake_violation("QP beyond the device's limits");
 	if (cap->max_inline_data > fake.max_inline) {
 		fake.inline_refusals++;

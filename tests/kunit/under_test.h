@@ -11,8 +11,11 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/dma-mapping.h>
+#include <linux/highmem.h>
 #include <linux/in.h>
+#include <linux/mempool.h>
 #include <linux/module.h>
+#include <linux/vmalloc.h>
 #include <rdma/ib_cache.h>
 
 #include "fake.h"
@@ -62,12 +65,25 @@
 
 #define ib_dma_max_seg_size(...)	SZ_64K
 #define dma_max_mapping_size(...)	((size_t)FAKE_SWIOTLB_MAPPING)
-#define ib_dma_map_single		fake_map_single
-#define ib_dma_unmap_single		fake_unmap_single
+#define ib_dma_map_page			fake_map_page
+#define ib_dma_unmap_page		fake_unmap_page
 #define ib_dma_mapping_error		fake_mapping_error
 #define ib_dma_sync_single_for_cpu	fake_sync_for_cpu
 #define ib_dma_sync_single_for_device	fake_sync_for_device
 #define ib_dma_map_sg			fake_map_sg
 #define ib_dma_unmap_sg			fake_unmap_sg
+
+#undef kmalloc
+#undef kzalloc
+#undef kcalloc
+#undef alloc_page
+#undef __vmalloc
+
+#define kmalloc				fake_kmalloc
+#define kzalloc(size, gfp)		fake_kmalloc(size, (gfp) | __GFP_ZERO)
+#define kcalloc(count, size, gfp)	kzalloc((count) * (size), gfp)
+#define alloc_page(gfp)			(fake_has_memory(gfp) ? alloc_pages(gfp, 0) : NULL)
+#define __vmalloc(size, gfp, ...)	fake_vmalloc(size, gfp)
+#define sg_alloc_table			fake_alloc_table
 
 #endif

@@ -5,6 +5,7 @@
 #include "transport/cm.c"
 #include "transport/conn.c"
 #include "transport/dial.c"
+#include "transport/init.c"
 #include "transport/link.c"
 #include "transport/listener.c"
 #include "transport/mr.c"

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What device.c needs of regions.c. Other layers use device.h. */
-#ifndef O2IB_DEVICE_REGIONS_H
-#define O2IB_DEVICE_REGIONS_H
+/* What device.c needs of its neighbours. Other layers use device.h. */
+#ifndef O2IB_DEVICE_INTERNAL_H
+#define O2IB_DEVICE_INTERNAL_H
 
 #include "device/device.h"
+
+int o2ib_mapping_init(void);
+void o2ib_mapping_exit(void);
 
 int o2ib_regions_init(void);
 void o2ib_regions_exit(void);
