@@ -320,8 +320,9 @@ bool o2ib_peer_reported(const struct o2ib_result *result);
  * @peer: the neighbour it is exchanged with
  * @token: as given to o2ib_send() or o2ib_receive(); ignored if unknown
  *
- * If the peer has already been told of the message's pages, this closes the
- * connection, and so fails the other messages on it.
+ * If the peer may be writing to the message's pages, or the device does not let
+ * go of them at once, this closes the connection. Other messages that were posted
+ * on it then fail, and those that were only queued wait for the next.
  */
 void o2ib_abort(struct o2ib_ni *ni, u64 peer, void *token);
 

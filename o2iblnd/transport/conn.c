@@ -130,7 +130,7 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 		reason = O2IB_LINK_DOWN;
 
 	oldest = oldest_unfinished(conn);
-	conn->reason = reason;
+	WRITE_ONCE(conn->reason, reason);
 	conn->step = oldest ? o2ib_step_names[oldest->step] :
 			      o2ib_state_names[conn->state];
 	conn->step_started = oldest ? oldest->started : conn->created;

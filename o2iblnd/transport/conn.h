@@ -36,6 +36,7 @@ struct o2ib_sq {
 	u32 max_inline;
 	u32 next;			/* the next request's number */
 	u32 done;			/* all before this have completed */
+	unsigned long last_done;	/* when @done last moved */
 	bool failed;			/* completions prove nothing more */
 	bool cut_short;			/* a post was refused part-way */
 	DECLARE_KFIFO_PTR(signals, u32);	/* @done after each signal */
@@ -148,6 +149,7 @@ struct o2ib_conn {
 	unsigned long created;
 	unsigned long handshake_deadline;
 	unsigned long last_sent;
+	unsigned long last_received;
 	unsigned long last_credited;
 	unsigned long last_used;	/* by the upper layer */
 	unsigned long next_check;
@@ -281,7 +283,10 @@ void o2ib_conn_catch_up(struct o2ib_conn *conn);
 /* watchdog.c */
 void o2ib_conn_watch(struct o2ib_conn *conn, unsigned long deadline);
 void o2ib_conn_watchdog(struct work_struct *work);
-bool o2ib_conn_abort(struct o2ib_conn *conn, void *token); /* no lock */
+
+/* deadline.c */
+struct o2ib_op *o2ib_conn_expire(struct o2ib_conn *conn);
+bool o2ib_conn_abort(struct o2ib_conn *conn, void *token);	/* no lock */
 
 /* qp.c */
 enum o2ib_reason o2ib_qp_create(struct o2ib_conn *conn);

@@ -187,7 +187,7 @@ bool o2ib_peer_advance(struct o2ib_peer *peer)
 	}
 	if (linked && usable)
 		add_more_conns(peer, usable);
-	if (linked)
+	else if (linked)
 		dial_for_waiting(peer);
 
 	if (!peer->nr_waiting && !remembers_failures(peer))

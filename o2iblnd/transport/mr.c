@@ -26,7 +26,7 @@ static enum o2ib_reason map_sink(struct o2ib_conn *conn, struct o2ib_op *op)
 	return reason;
 }
 
-static void release_pages(struct o2ib_conn *conn, struct o2ib_op *op, u32 written)
+static void give_back(struct o2ib_conn *conn, struct o2ib_op *op, u32 written)
 {
 	if (op->region && o2ib_conn_is_up(conn))
 		o2ib_region_return(conn->domain, op->region);
@@ -48,7 +48,7 @@ enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op)
 				       o2ib_map_source(conn->device, &op->map, &op->data);
 	op->lacks = reason == O2IB_NO_REGION || reason == O2IB_NO_MEMORY ? reason : O2IB_OK;
 	if (reason == O2IB_NO_MEMORY) {
-		release_pages(conn, op, 0);
+		give_back(conn, op, 0);
 		conn->short_of_memory = true;
 		o2ib_conn_watch(conn, jiffies + O2IB_MEMORY_RETRY);
 	}
@@ -59,7 +59,7 @@ enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_op *op)
 void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	lockdep_assert_held(&conn->lock);
-	release_pages(conn, op, op->reason ? 0 : op->length);
+	give_back(conn, op, op->reason ? 0 : op->length);
 	if (op->writer.frags != &op->writer.only_frag)
 		kvfree(op->writer.frags);
 	op->writer.frags = NULL;

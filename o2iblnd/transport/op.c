@@ -100,8 +100,7 @@ bool o2ib_peer_reported(const struct o2ib_result *result)
 }
 EXPORT_SYMBOL_GPL(o2ib_peer_reported);
 
-/* Makes the upcall, so no lock may be held. The pages are unmapped by now. */
-void o2ib_op_finish(struct o2ib_op *op)
+static void tell_owner(struct o2ib_op *op)
 {
 	struct o2ib_result result = o2ib_make_result(op->reason, op->length);
 	struct o2ib_ni *ni = op->ni;
@@ -122,6 +121,15 @@ void o2ib_op_finish(struct o2ib_op *op)
 		token = op->reply_token;
 	}
 	ni->upcalls->finish(ni, token, &result);
+}
+
+/* Makes the upcall, so no lock may be held. The pages are unmapped by now. */
+void o2ib_op_finish(struct o2ib_op *op)
+{
+	struct o2ib_ni *ni = op->ni;
+
+	if (!op->orphan)
+		tell_owner(op);
 	/* Reused any sooner, its work item would queue behind that upcall. */
 	mempool_free(op, op_pool);
 	percpu_ref_put(&ni->active);
@@ -156,4 +164,22 @@ void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
 		queue_work(finish_wq, &op->finish_work);
 	list_add_tail(&op->entry, &ended);
 	spin_unlock(&ended_lock);
+}
+
+/*
+ * Ends the message, which is settled and unmapped, but leaves the operation where
+ * it is: an orphan that sees the exchange with the peer through, and then ends with
+ * no upcall. False if there is no memory for that.
+ */
+bool o2ib_op_finish_early(struct o2ib_op *op)
+{
+	struct o2ib_op *message = mempool_alloc(op_pool, O2IB_GFP_NOW);
+
+	if (!message)
+		return false;
+	*message = *op;
+	op->orphan = true;
+	percpu_ref_get(&op->ni->active);
+	o2ib_op_finish_later(message, op->reason);
+	return true;
 }

@@ -35,6 +35,7 @@ extern const char *const o2ib_step_names[O2IB_STEPS];
 struct o2ib_writer {
 	u32 rkey;
 	u32 left;
+	bool started;
 	struct o2ib_frag *frags;
 	struct o2ib_frag *frag;
 	struct o2ib_frag only_frag;
@@ -68,6 +69,8 @@ struct o2ib_op {
 
 	bool short_get;		/* its bytes travel in the answer */
 	bool unsent;
+	bool in_grace;		/* given up, but the device still has its pages */
+	bool orphan;		/* its message has finished; see o2ib_op_finish_early() */
 	bool settled;		/* @reason and @length are final */
 	enum o2ib_reason reason;
 	const char *cause;	/* if set, it says more than the text of @reason */
@@ -92,5 +95,6 @@ void o2ib_ops_exit(void);
 struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token);
 void o2ib_op_finish(struct o2ib_op *op);
 void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason);
+bool o2ib_op_finish_early(struct o2ib_op *op);
 
 #endif

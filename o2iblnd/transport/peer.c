@@ -149,6 +149,7 @@ void o2ib_peer_detach(struct o2ib_conn *conn)
 
 	lock_peer(peer);
 	list_del_rcu(&conn->entry);
+	o2ib_peer_take_back(peer, conn);
 	o2ib_peer_note_closed(peer, conn);
 	o2ib_peer_kick(peer);
 	o2ib_peer_unlock(peer);

@@ -63,6 +63,7 @@ void o2ib_peers_kick(struct o2ib_ni *ni);
 /* submit.c; all but the first need the peer's lock. */
 void o2ib_peer_submit(struct o2ib_op *op);
 void o2ib_peer_hand_over(struct o2ib_peer *peer);
+void o2ib_peer_take_back(struct o2ib_peer *peer, struct o2ib_conn *conn);
 void o2ib_peer_stop_waiting(struct o2ib_peer *peer, struct o2ib_op *op,
 			    enum o2ib_reason reason);
 void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason);

@@ -62,7 +62,7 @@ static enum o2ib_reason handle_put_ack(struct o2ib_conn *conn,
 
 	op->length = msg->desc.length;
 	op->peer_cookie = msg->sink_cookie;
-	if (start_writer(op, &msg->desc))
+	if (!op->orphan && start_writer(op, &msg->desc))
 		o2ib_op_settle(op, O2IB_NO_MEMORY);
 	o2ib_conn_move_op(conn, op, O2IB_STEP_WRITE);
 	return O2IB_OK;
@@ -115,7 +115,7 @@ static enum o2ib_reason handle_done(struct o2ib_conn *conn,
 		peer_failed(op, O2IB_PEER_FAILED);
 	} else {
 		op->length = msg->status;
-		if (op->short_get)
+		if (op->short_get && !op->orphan)
 			copy_payload(op, msg);
 		o2ib_op_settle(op, O2IB_OK);
 		o2ib_count(conn, O2IB_STAT_BYTES_RECEIVED, op->length);
@@ -202,6 +202,7 @@ void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 	enum o2ib_reason reason;
 	struct o2ib_msg msg;
 
+	conn->last_received = jiffies;
 	conn->last_heard = ktime_get_seconds();
 	do {
 		reason = take_message(conn, &pack, &msg);

@@ -178,6 +178,7 @@ static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
 	const struct o2ib_device_limits *limits = &conn->device->limits;
 	struct o2ib_frag *frag = writer->frag;
 
+	writer->started = true;
 	wr->rkey = writer->rkey;
 	wr->remote_addr = frag->addr;
 	while (writer->left && frag->length && wr->wr.num_sge < limits->max_sges) {

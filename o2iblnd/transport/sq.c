@@ -129,6 +129,7 @@ static void signalled_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 
 	conn->sq.done = done;
+	conn->sq.last_done = jiffies;
 	reclaim_buffers(conn);
 	end_completed_ops(conn);
 }

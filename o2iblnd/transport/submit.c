@@ -82,6 +82,34 @@ void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason)
 		o2ib_peer_stop_waiting(peer, op, reason);
 }
 
+/* It was closed over one message, and there is nothing wrong with the peer. */
+static bool returns_its_queue(const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->reason) == O2IB_ABORTED && !conn->disowned;
+}
+
+/* Messages that a closing connection never posted go ahead of those that wait. */
+void o2ib_peer_take_back(struct o2ib_peer *peer, struct o2ib_conn *conn)
+{
+	struct o2ib_op *op, *next;
+	unsigned int scope;
+
+	lockdep_assert_held(&peer->lock);
+	if (!returns_its_queue(conn))
+		return;
+	scope = o2ib_conn_lock(conn);
+	list_for_each_entry_safe_reverse(op, next, &conn->ops[O2IB_STEP_CREDIT], entry) {
+		if (op->settled)
+			continue;
+		o2ib_conn_remove_op(conn, op);
+		op->step = O2IB_STEP_CONNECT;
+		op->lacks = O2IB_OK;
+		list_add(&op->entry, &peer->waiting);
+		WRITE_ONCE(peer->nr_waiting, peer->nr_waiting + 1);
+	}
+	o2ib_conn_unlock(conn, scope);
+}
+
 void o2ib_peer_hand_over(struct o2ib_peer *peer)
 {
 	struct o2ib_op *op, *next;
@@ -89,6 +117,11 @@ void o2ib_peer_hand_over(struct o2ib_peer *peer)
 	unsigned int nr_conns;
 
 	lockdep_assert_held(&peer->lock);
+	/* Older messages are on their way back, and its detaching kicks the peer. */
+	list_for_each_entry(conn, &peer->conns, entry)
+		if (returns_its_queue(conn))
+			return;
+
 	list_for_each_entry_safe(op, next, &peer->waiting, entry) {
 		list_del(&op->entry);
 		do {

@@ -356,31 +356,6 @@ static void blocked_finishes_stop_no_connection(struct kunit *test)
 	rig_check_traffic(test);
 }
 
-static void abort_closes_only_for_exposed_pages(struct kunit *test)
-{
-	struct trip *small = rig_trip(test, DISCARD, NULL), *large;
-
-	rig_start(test, 8, 8);
-	rig_check_traffic(test);
-	fake.paused = true;
-	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, small);
-	o2ib_abort(rig.a, NID_B, &small->reply);
-	o2ib_abort(rig.a, NID_PLAYED, &small->sent);
-	KUNIT_EXPECT_EQ(test, atomic_read(&small->sent.finishes), 0);
-	o2ib_abort(rig.a, NID_B, &small->sent);
-	EXPECT_OUTCOME(test, small->sent, O2IB_SEND_TIMEOUT, 0);
-	fake_resume();
-
-	large = parked_put(test, 8192);
-	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
-	KUNIT_ASSERT_TRUE(test, eventually(rig_conn(rig.a)->sq.done ==
-					   rig_conn(rig.a)->sq.next));
-	o2ib_abort(rig.a, NID_B, &large->sent);
-	EXPECT_OUTCOME(test, large->sent, O2IB_ANSWER_TIMEOUT, 0);
-	KUNIT_EXPECT_TRUE(test, rig_no_conns());
-	o2ib_discard(large->parked);
-}
-
 static void disconnect_b(struct work_struct *work)
 {
 	o2ib_disconnect(rig.a, NID_B);
@@ -596,7 +571,6 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(a_late_message_spares_a_young_connection),
 	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
 	KUNIT_CASE_SLOW(blocked_finishes_stop_no_connection),
-	KUNIT_CASE_SLOW(abort_closes_only_for_exposed_pages),
 	KUNIT_CASE_SLOW(a_stuck_peer_holds_up_no_other),
 	KUNIT_CASE_SLOW(queues_are_limited),
 	KUNIT_CASE_SLOW(device_errors_blame_the_right_end),

@@ -4,6 +4,7 @@
 #include "transport/accept.c"
 #include "transport/cm.c"
 #include "transport/conn.c"
+#include "transport/deadline.c"
 #include "transport/dial.c"
 #include "transport/init.c"
 #include "transport/link.c"
