@@ -117,6 +117,8 @@ void o2ib_domain_destroy(struct o2ib_domain *domain);
  */
 struct o2ib_region *o2ib_region_take(struct o2ib_domain *domain);
 void o2ib_region_return(struct o2ib_domain *domain, struct o2ib_region *region);
+/* For a user that can do without. It takes no region from anyone who waits. */
+struct o2ib_region *o2ib_region_borrow(struct o2ib_domain *domain);
 
 /* Pages as the device sees them. It starts as zeros. */
 struct o2ib_mapping {
@@ -137,6 +139,11 @@ enum o2ib_reason o2ib_map_source(struct o2ib_device *device, struct o2ib_mapping
 /* Likewise, and makes @mr ready to be registered for exactly those bytes. */
 enum o2ib_reason o2ib_map_sink(struct o2ib_device *device, struct o2ib_mapping *map,
 			       const struct iov_iter *pages, struct ib_mr *mr);
+/* Would a source that is mapped cost the device less if it were registered? */
+bool o2ib_worth_registering(const struct o2ib_device *device, const struct o2ib_mapping *map);
+/* Makes @mr ready to be registered for the first @length bytes, if it can cover them. */
+bool o2ib_region_covers(struct o2ib_device *device, struct o2ib_mapping *map,
+			struct ib_mr *mr, size_t length);
 /* Of a sink, the first @written bytes are to be kept. */
 void o2ib_unmap_pages(struct o2ib_device *device, struct o2ib_mapping *map,
 		      const struct iov_iter *pages, size_t written);

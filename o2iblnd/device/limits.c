@@ -11,10 +11,17 @@
 #define SQ_PER_CREDIT	8
 #define MAX_SQ_DEPTH	1024
 #define BNXT_MAX_INLINE	96
+#define USUAL_SGES	16
+/* A registration, one write, an invalidation, and a second completion. */
+#define REGISTERED_COST	4
 
 struct o2ib_quirks o2ib_driver_quirks(enum rdma_driver_id driver)
 {
-	struct o2ib_quirks quirks = { .max_inline = O2IB_MAX_INLINE };
+	struct o2ib_quirks quirks = {
+		.max_inline = O2IB_MAX_INLINE,
+		.max_sges = USUAL_SGES,
+		.max_gathered_writes = REGISTERED_COST,
+	};
 
 	switch (driver) {
 	case RDMA_DRIVER_RXE:
@@ -24,13 +31,22 @@ struct o2ib_quirks o2ib_driver_quirks(enum rdma_driver_id driver)
 		 */
 		quirks.max_inline = 0;
 		quirks.repeats_registrations = true;
+		/* For that reason each registration waits for an empty send queue. */
+		quirks.max_gathered_writes = 8 * REGISTERED_COST;
 		quirks.ignores_vrfs = true;
 		break;
 	case RDMA_DRIVER_SIW:
 		/* An inline send that also invalidates a key breaks its queue pair. */
 		quirks.max_inline = 0;
 		quirks.reads_unsignalled_late = true;
+		/* It hands TCP one page at a time either way. */
+		quirks.max_gathered_writes = U32_MAX;
 		quirks.ignores_vrfs = true;
+		break;
+	case RDMA_DRIVER_HFI1:
+		/* Its fast path, TID RDMA, is only for writes of 256 KiB or more. */
+		quirks.max_sges = O2IB_MAX_SGES;
+		quirks.stalls_on_signalled_invalidation = true;
 		break;
 	case RDMA_DRIVER_BNXT_RE:
 		/* It can grant more than a post accepts, and logs each refusal. */
@@ -62,18 +78,19 @@ struct o2ib_device_limits o2ib_device_limits(const struct ib_device_attr *attrs,
 {
 	int receives = min_t(int, attrs->max_qp_wr, attrs->max_cqe - MIN_SQ_DEPTH);
 	u32 page_size = region_page_size(attrs, host_page_size);
+	struct o2ib_quirks quirks = o2ib_driver_quirks(driver);
 	struct o2ib_device_limits limits = {
 		.max_depth = (receives - (int)o2ib_receive_buffers(0)) / 2,
 		.max_wrs = attrs->max_qp_wr,
 		.max_cqes = attrs->max_cqe,
-		.max_sges = min_t(u32, attrs->max_send_sge, O2IB_MAX_SGES),
+		.max_sges = min_t(u32, attrs->max_send_sge, quirks.max_sges),
 		.buffer_pieces = min_t(u32, min(attrs->max_send_sge, attrs->max_recv_sge),
 				       O2IB_BUFFER_PIECES),
 		.max_segment = round_down(clamp_t(size_t, max_mapping, host_page_size,
 						  2 * O2IB_MTU), host_page_size),
 		.max_regions = attrs->max_mr > 0 ? attrs->max_mr : U32_MAX,
 		.region_page_size = page_size,
-		.quirks = o2ib_driver_quirks(driver),
+		.quirks = quirks,
 	};
 
 	if (page_size) {

@@ -5,13 +5,19 @@
 
 #include <rdma/ib_verbs.h>
 
-#define O2IB_MAX_SGES		16
+#define O2IB_MAX_SGES		96
 #define O2IB_BUFFER_PIECES	2
 
 /* What a driver does that its attributes do not tell. */
 struct o2ib_quirks {
 	/* The longest inline send that is worth asking for. */
 	u32 max_inline;
+	/* Likewise the longest gather list, which can set the size of every request. */
+	u32 max_sges;
+	/* A source that would take more writes than this is cheaper to register. */
+	u32 max_gathered_writes;
+	/* A signalled invalidation holds up what follows until all before it is done. */
+	bool stalls_on_signalled_invalidation;
 	/*
 	 * When it retransmits, it runs every request after the lost one again,
 	 * and a second registration of a valid region breaks the queue pair.

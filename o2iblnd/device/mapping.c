@@ -98,9 +98,15 @@ enum o2ib_reason o2ib_map_source(struct o2ib_device *device, struct o2ib_mapping
 	return map_runs(device, map, pages);
 }
 
+bool o2ib_worth_registering(const struct o2ib_device *device, const struct o2ib_mapping *map)
+{
+	return DIV_ROUND_UP(map->nr_mapped, device->limits.max_sges) >
+	       device->limits.quirks.max_gathered_writes;
+}
+
 /* A region can take a mere prefix and still report success. */
-static bool region_covers(struct o2ib_device *device, struct o2ib_mapping *map,
-			  struct ib_mr *mr, size_t length)
+bool o2ib_region_covers(struct o2ib_device *device, struct o2ib_mapping *map,
+			struct ib_mr *mr, size_t length)
 {
 	u32 page_size = device->limits.region_page_size;
 
@@ -148,7 +154,7 @@ static enum o2ib_reason map_bounced(struct o2ib_device *device, struct o2ib_mapp
 
 	pages = bounce_iter(map, PAGE_ALIGN(length));
 	return map_runs(device, map, &pages) ?:
-	       region_covers(device, map, mr, length) ? O2IB_OK : O2IB_MAP_FAILED;
+	       o2ib_region_covers(device, map, mr, length) ? O2IB_OK : O2IB_MAP_FAILED;
 }
 
 enum o2ib_reason o2ib_map_sink(struct o2ib_device *device, struct o2ib_mapping *map,
@@ -159,7 +165,7 @@ enum o2ib_reason o2ib_map_sink(struct o2ib_device *device, struct o2ib_mapping *
 
 	map->direction = DMA_FROM_DEVICE;
 	reason = map_runs(device, map, pages);
-	if (reason || region_covers(device, map, mr, length))
+	if (reason || o2ib_region_covers(device, map, mr, length))
 		return reason;
 	return map_bounced(device, map, mr, length);
 }

@@ -327,21 +327,51 @@ static void domain_work(struct work_struct *work)
 	memalloc_noio_restore(scope);
 }
 
+static struct o2ib_region *take_idle(struct o2ib_domain *domain)
+{
+	struct o2ib_region *region;
+
+	lockdep_assert_held(&domain->lock);
+	domain->last_used = jiffies;
+	region = list_first_entry_or_null(&domain->idle, struct o2ib_region, entry);
+	if (region)
+		list_move(&region->entry, &domain->busy);
+	return region;
+}
+
+/* Doubling lets the same load come again without a command. */
+static void ask_for_more(struct o2ib_domain *domain)
+{
+	domain->goal = roundup_pow_of_two(domain->held + 1);
+	queue_work(region_wq, &domain->work);
+}
+
 struct o2ib_region *o2ib_region_take(struct o2ib_domain *domain)
 {
 	struct o2ib_region *region;
 
 	spin_lock(&domain->lock);
-	domain->last_used = jiffies;
-	region = list_first_entry_or_null(&domain->idle, struct o2ib_region, entry);
-	if (region) {
-		list_move(&region->entry, &domain->busy);
-	} else if (!domain->starved) {
+	region = take_idle(domain);
+	if (!region && !domain->starved) {
 		domain->starved = true;
-		/* Doubling lets the same load come again without a command. */
-		domain->goal = roundup_pow_of_two(domain->held + 1);
-		queue_work(region_wq, &domain->work);
+		ask_for_more(domain);
 	}
+	spin_unlock(&domain->lock);
+	return region;
+}
+
+struct o2ib_region *o2ib_region_borrow(struct o2ib_domain *domain)
+{
+	struct o2ib_device *device = domain->device;
+	struct o2ib_region *region;
+
+	if (READ_ONCE(device->nr_waiters))
+		return NULL;
+	spin_lock(&domain->lock);
+	region = take_idle(domain);
+	/* The work item has the last word on whether there is room. */
+	if (!region && domain->goal <= domain->held && has_room(device))
+		ask_for_more(domain);
 	spin_unlock(&domain->lock);
 	return region;
 }

@@ -304,7 +304,7 @@ void o2ib_sq_free(struct o2ib_conn *conn);
 void o2ib_sq_trim(struct o2ib_conn *conn);
 bool o2ib_sq_ready(struct o2ib_conn *conn, unsigned int nr_wrs);
 union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode);
-void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length);
+void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length, u32 lkey);
 void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 			 const struct iov_iter *payload);
 void o2ib_sq_add_invalidating(struct o2ib_conn *conn, struct o2ib_msg *msg,
@@ -348,6 +348,7 @@ void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
 unsigned int o2ib_mr_requests(const struct o2ib_conn *conn);
 struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_mr_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_mr_register_source(struct o2ib_conn *conn, struct o2ib_op *op);
 bool o2ib_mr_has_key(const struct o2ib_op *op, u32 rkey);
 
 #endif

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An operation's pages and its key. A source is only mapped, and so is never open
- * to a peer. A sink is also registered, for exactly its own bytes, and its key
- * is invalidated before the pages go back. If the connection closes first, the
- * key is in an unknown state, and the teardown frees the region instead.
+ * An operation's pages and its key. A sink is registered, for exactly its own bytes.
+ * A source is never open to a peer: it is only mapped or, if it has too many pieces,
+ * registered for the local device. Either key is invalidated before the pages go
+ * back. If the connection closes first, the key is in an unknown state, and the
+ * teardown frees the region instead.
  */
 #include "transport/conn.h"
 
@@ -71,8 +72,7 @@ unsigned int o2ib_mr_requests(const struct o2ib_conn *conn)
 	return 1 + conn->device->limits.quirks.repeats_registrations;
 }
 
-/* Appends the registration, and returns what to tell the peer. */
-struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op)
+static void add_registration(struct o2ib_conn *conn, struct o2ib_op *op, int access)
 {
 	struct ib_mr *mr = op->region->mr;
 	struct ib_reg_wr *wr;
@@ -87,15 +87,47 @@ struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op)
 	wr = &o2ib_sq_add(conn, IB_WR_REG_MR)->reg;
 
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
-	op->exposed = true;
 	wr->mr = mr;
 	wr->key = mr->rkey;
-	wr->access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	wr->access = access;
+}
 
+/* Appends a sink's registration, and returns what to tell the peer. */
+struct o2ib_desc o2ib_mr_register(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct ib_mr *mr = op->region->mr;
+
+	add_registration(conn, op, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
+	op->exposed = true;
 	return (struct o2ib_desc) {
 		.rkey = mr->rkey,
 		.first = { .addr = mr->iova, .length = mr->length },
 	};
+}
+
+/* Makes a source's pages one piece for its writes, if that pays and a region is at hand. */
+void o2ib_mr_register_source(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_writer *writer = &op->writer;
+	struct o2ib_region *region;
+
+	if (!o2ib_worth_registering(conn->device, &op->map))
+		return;
+	region = o2ib_region_borrow(conn->domain);
+	if (!region)
+		return;
+	if (!o2ib_region_covers(conn->device, &op->map, region->mr, writer->left)) {
+		o2ib_region_return(conn->domain, region);
+		return;
+	}
+
+	op->region = region;
+	add_registration(conn, op, 0);
+	sg_init_table(&writer->whole, 1);
+	sg_dma_address(&writer->whole) = region->mr->iova;
+	sg_dma_len(&writer->whole) = writer->left;
+	writer->sg = &writer->whole;
+	writer->registered = true;
 }
 
 bool o2ib_mr_has_key(const struct o2ib_op *op, u32 rkey)

@@ -36,10 +36,12 @@ struct o2ib_writer {
 	u32 rkey;
 	u32 left;
 	bool started;
+	bool registered;	/* and its key is yet to be invalidated */
 	struct o2ib_frag *frags;
 	struct o2ib_frag *frag;
 	struct o2ib_frag only_frag;
 	struct scatterlist *sg;
+	struct scatterlist whole;	/* a registered source */
 	u32 sg_offset;
 };
 
@@ -62,7 +64,7 @@ struct o2ib_op {
 	u32 sq_end;		/* just past its latest work request */
 	struct o2ib_delivery *request;	/* a PUT_REQ that is yet to be answered */
 	struct o2ib_mapping map;
-	struct o2ib_region *region;	/* a sink's */
+	struct o2ib_region *region;
 	enum o2ib_reason lacks;		/* a region or memory, to be mapped */
 	bool exposed;			/* the region's key may be valid */
 	struct o2ib_writer writer;

@@ -31,7 +31,7 @@ static void push_invalidations(struct o2ib_conn *conn)
 		any = true;
 	}
 	/* These need no round trip, so do not let them wait for one. */
-	if (any)
+	if (any && !conn->device->limits.quirks.stalls_on_signalled_invalidation)
 		o2ib_sq_signal(conn);
 }
 
@@ -172,13 +172,14 @@ static void push_requests(struct o2ib_conn *conn)
 }
 
 /* One write: as much of the sink's current fragment as the gather list takes. */
-static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
+static void add_write(struct o2ib_conn *conn, struct o2ib_op *op)
 {
+	u32 lkey = op->region ? op->region->mr->lkey : conn->pd->local_dma_lkey;
 	struct ib_rdma_wr *wr = &o2ib_sq_add(conn, IB_WR_RDMA_WRITE)->rdma;
 	const struct o2ib_device_limits *limits = &conn->device->limits;
+	struct o2ib_writer *writer = &op->writer;
 	struct o2ib_frag *frag = writer->frag;
 
-	writer->started = true;
 	wr->rkey = writer->rkey;
 	wr->remote_addr = frag->addr;
 	while (writer->left && frag->length && wr->wr.num_sge < limits->max_sges) {
@@ -186,7 +187,7 @@ static void add_write(struct o2ib_conn *conn, struct o2ib_writer *writer)
 				  sg_dma_len(writer->sg) - writer->sg_offset);
 
 		o2ib_sq_add_sge(conn, sg_dma_address(writer->sg) +
-				      writer->sg_offset, length);
+				      writer->sg_offset, length, lkey);
 		writer->left -= length;
 		frag->addr += length;
 		frag->length -= length;
@@ -238,6 +239,17 @@ static bool map_reply(struct o2ib_conn *conn, struct o2ib_op *op)
 	return true;
 }
 
+/* False if the queue is full. A source waits neither for a region nor to register. */
+static bool start_writing(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	if (!o2ib_sq_room(&conn->sq))
+		return false;
+	if (o2ib_sq_room(&conn->sq) > o2ib_mr_requests(conn))
+		o2ib_mr_register_source(conn, op);
+	op->writer.started = true;
+	return true;
+}
+
 /*
  * A transfer may be longer than the queue: it goes on as slots come free. One that
  * waits for memory is passed by, since those behind it may hold what it needs.
@@ -249,8 +261,10 @@ static void push_writes(struct o2ib_conn *conn)
 	list_for_each_entry_safe(op, next, &conn->ops[O2IB_STEP_WRITE], entry) {
 		if (op->writer.left && !op->writer.sg && !map_reply(conn, op))
 			continue;
+		if (op->writer.left && !op->writer.started && !start_writing(conn, op))
+			return;
 		while (op->writer.left && o2ib_sq_room(&conn->sq))
-			add_write(conn, &op->writer);
+			add_write(conn, op);
 		if (op->writer.left || !o2ib_sq_ready(conn, 1))
 			return;
 

@@ -102,6 +102,13 @@ static void end_completed_ops(struct o2ib_conn *conn)
 
 	while ((op = o2ib_first_op(conn, O2IB_STEP_COMPLETION)) &&
 	       o2ib_sq_completed(&conn->sq, op->sq_end)) {
+		/* Posted any sooner, an invalidation could overtake the writes. */
+		if (op->writer.registered) {
+			op->writer.registered = false;
+			o2ib_op_settle(op, O2IB_OK);
+			o2ib_conn_move_op(conn, op, O2IB_STEP_INVALIDATE);
+			continue;
+		}
 		if (!o2ib_op_is_sink(op) && !op->reason)
 			o2ib_count(conn, O2IB_STAT_BYTES_SENT, op->length);
 		o2ib_conn_end_op(conn, op, O2IB_OK);
@@ -178,20 +185,23 @@ static void seal_send(struct o2ib_conn *conn)
 {
 	struct o2ib_sq *sq = &conn->sq;
 	struct o2ib_send_buffer *buffer = sq->open;
+	const struct ib_sge *pieces;
 
 	if (!buffer)
 		return;
+	pieces = buffer->dma.pieces;
 	sq->open = NULL;
 	buffer->inlined = buffer->length <= sq->max_inline;
 	if (buffer->inlined) {
 		last_wr(sq)->send_flags |= IB_SEND_INLINE;
-		o2ib_sq_add_sge(conn, (uintptr_t)buffer->head, buffer->length);
+		o2ib_sq_add_sge(conn, (uintptr_t)buffer->head, buffer->length, pieces[0].lkey);
 		return;
 	}
 	o2ib_buffer_to_device(&buffer->dma, conn->pd, buffer->length);
-	o2ib_sq_add_sge(conn, buffer->dma.pieces[0].addr, min_t(u32, buffer->length, HEAD_SIZE));
+	o2ib_sq_add_sge(conn, pieces[0].addr, min_t(u32, buffer->length, HEAD_SIZE),
+			pieces[0].lkey);
 	if (buffer->length > HEAD_SIZE)
-		o2ib_sq_add_sge(conn, buffer->dma.pieces[1].addr, buffer->length - HEAD_SIZE);
+		o2ib_sq_add_sge(conn, pieces[1].addr, buffer->length - HEAD_SIZE, pieces[1].lkey);
 	if (conn->device->limits.quirks.reads_unsignalled_late)
 		o2ib_sq_signal(conn);
 }
@@ -219,14 +229,14 @@ union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 	return wr;
 }
 
-void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length)
+void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length, u32 lkey)
 {
 	struct o2ib_sq *sq = &conn->sq;
 
 	sq->sges[sq->nr_sges++] = (struct ib_sge) {
 		.addr = addr,
 		.length = length,
-		.lkey = conn->pd->local_dma_lkey,
+		.lkey = lkey,
 	};
 	last_wr(sq)->num_sge++;
 }

@@ -2,7 +2,7 @@
 /* Adapters' limits, events and regions. A and B share the one fake device. */
 #include "traffic.h"
 
-#include "device/regions.h"
+#include "device/internal.h"
 
 static const struct shape mebibyte = { PAGES, 1, O2IB_MTU };
 
@@ -432,6 +432,49 @@ static void an_iwarp_adapter_has_not(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, signalled_writes_on(test, RDMA_DRIVER_CXGB4), 0);
 }
 
+/* The work requests of a scattered MiB's source. */
+static u64 requests_to_write(struct kunit *test)
+{
+	u64 before = o2ib_ni_stat(rig.a, O2IB_STAT_WORK_REQUESTS) -
+		     o2ib_ni_stat(rig.a, O2IB_STAT_NOOPS_SENT);
+
+	transfer(test, O2IB_HDR_PUT, (struct shape){ PAGES, 0, O2IB_MTU }, mebibyte);
+	return o2ib_ni_stat(rig.a, O2IB_STAT_WORK_REQUESTS) -
+	       o2ib_ni_stat(rig.a, O2IB_STAT_NOOPS_SENT) - before;
+}
+
+static void a_scattered_source_is_registered_once_it_can_be(struct kunit *test)
+{
+	rig_start(test, 8, 8);
+	/* With no region yet: the request, sixteen writes and the DONE. */
+	KUNIT_EXPECT_EQ(test, requests_to_write(test), 18);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&o2ib_objects.mrs) == 2));
+	KUNIT_EXPECT_TRUE(test, eventually(requests_to_write(test) == 5));
+	transfer(test, O2IB_HDR_GET, mebibyte, (struct shape){ PAGES, 1, O2IB_MTU });
+	both_ways(test, (struct shape){ GAPS, 0, O2IB_MTU }, mebibyte);
+}
+
+static void a_source_takes_no_region_that_a_sink_needs(struct kunit *test)
+{
+	int i;
+
+	o2ib_params.max_regions = 1;
+	rig_start(test, 8, 8);
+	for (i = 0; i < 3; i++)
+		KUNIT_EXPECT_EQ(test, requests_to_write(test), 18);
+}
+
+static void omni_path_gets_long_writes(struct kunit *test)
+{
+	fake.device.ops.driver_id = RDMA_DRIVER_HFI1;
+	fake.device.attrs.max_send_sge = 96;
+	rig_start(test, 8, 8);
+	KUNIT_EXPECT_EQ(test, requests_to_write(test), 5);
+	KUNIT_EXPECT_EQ(test, fake.shortest_write, SZ_256K);
+	/* The fake objects to a signalled invalidation with more behind it. */
+	saturate(test, 40000);
+}
+
 static struct kunit_case device_cases[] = {
 	KUNIT_CASE(limits_suit_each_host_page_size),
 	KUNIT_CASE_SLOW(device_pages_smaller_than_the_hosts),
@@ -457,6 +500,9 @@ static struct kunit_case device_cases[] = {
 	KUNIT_CASE_SLOW(a_port_error_keeps_the_connections),
 	KUNIT_CASE_SLOW(a_stale_port_error_gives_way_to_the_carrier),
 	KUNIT_CASE_SLOW(a_fatal_error_closes_them_until_a_port_is_active),
+	KUNIT_CASE_SLOW(a_scattered_source_is_registered_once_it_can_be),
+	KUNIT_CASE_SLOW(a_source_takes_no_region_that_a_sink_needs),
+	KUNIT_CASE_SLOW(omni_path_gets_long_writes),
 	KUNIT_CASE_SLOW(siw_has_every_write_signalled),
 	KUNIT_CASE_SLOW(an_iwarp_adapter_has_not),
 	{}

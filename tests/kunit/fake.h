@@ -69,7 +69,7 @@ struct fake {
 	struct ib_event_handler *events;
 	atomic_t regions;
 	atomic_t region_commands;
-	atomic_t valid_keys;
+	atomic_t valid_keys;	/* that a peer could use */
 	atomic_t violations;
 	const char *first_violation;
 	unsigned long resolve_ms;	/* the latest time limit for an address */
@@ -79,6 +79,7 @@ struct fake {
 	unsigned int signalled_writes;
 	unsigned int local_invalidations;
 	unsigned int longest_chain;
+	u32 shortest_write;
 };
 
 extern struct fake fake;
@@ -140,7 +141,7 @@ void fake_destroy_qp(struct rdma_cm_id *id);
 int fake_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr);
 void fake_join_qps(struct ib_qp *one, struct ib_qp *other);
 
-/* fake_memory.c; the last four need fake_lock. */
+/* fake_memory.c; the last five need fake_lock. */
 struct ib_pd *fake_alloc_pd(void);
 void fake_dealloc_pd(struct ib_pd *pd);
 struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages);
@@ -161,7 +162,8 @@ int fake_map_sg(struct ib_device *device, struct scatterlist *sg, int count,
 void fake_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count,
 		   enum dma_data_direction direction);
 void *fake_dma_access(u64 dma, u32 length, enum dma_data_direction direction);
-void fake_register(struct ib_mr *mr, u32 key);
+void *fake_local_read(struct ib_pd *pd, struct ib_sge *sge, u32 *length);
+void fake_register(struct ib_mr *mr, u32 key, int access);
 void fake_invalidate(u32 key, bool remotely);
 bool fake_remote_write(struct ib_pd *pd, u32 key, u64 addr, const void *bytes,
 		       u32 length);

@@ -21,6 +21,7 @@ struct mapping {
 struct fake_mr {
 	struct ib_mr mr;
 	bool valid;
+	bool remote;
 	bool killed_by_peer;
 	u32 key;
 	u32 max_pages;
@@ -223,7 +224,7 @@ struct ib_pd *fake_alloc_pd(void)
 	if (!pd)
 		return ERR_PTR(-ENOMEM);
 	pd->device = &fake.device;
-	pd->local_dma_lkey = 0x10ca1;
+	pd->local_dma_lkey = 0x7ff10ca1;
 	atomic_inc(&fake.objects);
 	return pd;
 }
@@ -276,6 +277,7 @@ struct ib_mr *fake_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
 	}
 	mr->mr.pd = pd;
 	mr->mr.rkey = index << 8;
+	mr->mr.lkey = mr->mr.rkey;
 	mr->key = mr->mr.rkey;
 	mr->max_pages = pages;
 	atomic_inc(&pd->usecnt);
@@ -288,12 +290,14 @@ static void set_valid(struct fake_mr *mr, bool valid)
 	u32 i;
 
 	for (i = 0; i < mr->nr_pages; i++) {
-		struct mapping *map = mapping_at(mr->pages[i], DMA_FROM_DEVICE);
+		struct mapping *map = mapping_at(mr->pages[i], mr->remote ? DMA_FROM_DEVICE :
+									DMA_TO_DEVICE);
 
 		if (map)
 			map->keys += valid ? 1 : -1;
 	}
-	atomic_add(valid ? 1 : -1, &fake.valid_keys);
+	if (mr->remote)
+		atomic_add(valid ? 1 : -1, &fake.valid_keys);
 	mr->valid = valid;
 }
 
@@ -333,7 +337,7 @@ int fake_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count,
 	return ib_sg_to_pages(mr, sg, count, offset, add_page);
 }
 
-void fake_register(struct ib_mr *ib_mr, u32 key)
+void fake_register(struct ib_mr *ib_mr, u32 key, int access)
 {
 	struct fake_mr *mr = to_fake(ib_mr);
 
@@ -341,6 +345,9 @@ void fake_register(struct ib_mr *ib_mr, u32 key)
 		fake_violation("MR registered again, or with its last key");
 	if (ib_mr->iova >= ib_mr->page_size)
 		fake_violation("an address of ours would be on the wire");
+	if (access & IB_ACCESS_REMOTE_READ)
+		fake_violation("a key that grants remote reading");
+	mr->remote = access & IB_ACCESS_REMOTE_WRITE;
 	mr->key = key;
 	set_valid(mr, true);
 }
@@ -366,12 +373,33 @@ void fake_invalidate(u32 key, bool remotely)
 		mr->killed_by_peer = remotely;
 }
 
+/* The first @length bytes of @sge, which is advanced past them; NULL for a bad key. */
+void *fake_local_read(struct ib_pd *pd, struct ib_sge *sge, u32 *length)
+{
+	struct fake_mr *mr = valid_mr(sge->lkey);
+	u64 dma = sge->addr;
+
+	*length = sge->length;
+	if (sge->lkey != pd->local_dma_lkey) {
+		if (!mr || mr->mr.pd != pd || dma < mr->mr.iova ||
+		    dma + *length > mr->mr.iova + mr->mr.length) {
+			fake_violation("wrong local key");
+			return NULL;
+		}
+		*length = min(*length, mr->mr.page_size - (u32)dma % mr->mr.page_size);
+		dma = mr->pages[(u32)dma / mr->mr.page_size] + (u32)dma % mr->mr.page_size;
+	}
+	sge->addr += *length;
+	sge->length -= *length;
+	return fake_dma_access(dma, *length, DMA_TO_DEVICE);
+}
+
 bool fake_remote_write(struct ib_pd *pd, u32 key, u64 addr, const void *bytes,
 		       u32 length)
 {
 	struct fake_mr *mr = valid_mr(key);
 
-	if (!mr || mr->mr.pd != pd || addr < mr->mr.iova ||
+	if (!mr || !mr->remote || mr->mr.pd != pd || addr < mr->mr.iova ||
 	    addr + length > mr->mr.iova + mr->mr.length)
 		return false;
 

@@ -2,7 +2,7 @@
 /* The fake device's queues, and the engine that runs their requests. */
 #include "fake.h"
 
-#define MAX_SGES	32
+#define MAX_SGES	96
 
 struct fake_cq {
 	struct ib_cq cq;
@@ -126,35 +126,38 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 	static u8 gathered[SZ_8K];	/* under fake_lock */
 	struct fake_qp *to = qp->other_end;
 	u32 total = 0;
-	u64 addr = wr->rdma.remote_addr;
-	int i;
+	struct ib_sge *sge = wr->sges;
 
 	if (!to || to->failed)
 		return IB_WC_RETRY_EXC_ERR;
 	to->has_heard = true;
 
-	for (i = 0; i < wr->send.num_sge; addr += wr->sges[i++].length) {
-		u32 length = wr->sges[i].length;
-		void *from = wr->send.send_flags & IB_SEND_INLINE ?
-			     wr->inline_data :
-			     fake_dma_access(wr->sges[i].addr, length, DMA_TO_DEVICE);
+	if (wr->send.send_flags & IB_SEND_INLINE)
+		return take_send(to, &wr->send, wr->inline_data, sge->length);
+
+	for (; sge < wr->sges + wr->send.num_sge; sge += !sge->length) {
+		u32 length;
+		void *from = fake_local_read(qp->qp.pd, sge, &length);
 
 		if (!from || !length)
 			return IB_WC_LOC_PROT_ERR;
 		if (wr->send.opcode != IB_WR_RDMA_WRITE)
 			memcpy(gathered + total, from, length);
-		else if (!fake_remote_write(to->qp.pd, wr->rdma.rkey, addr, from, length))
+		else if (!fake_remote_write(to->qp.pd, wr->rdma.rkey,
+					    wr->rdma.remote_addr + total, from, length))
 			return IB_WC_REM_ACCESS_ERR;
 		total += length;
 	}
-	return wr->send.opcode == IB_WR_RDMA_WRITE ? IB_WC_SUCCESS :
-	       take_send(to, &wr->send, gathered, total);
+	if (wr->send.opcode != IB_WR_RDMA_WRITE)
+		return take_send(to, &wr->send, gathered, total);
+	fake.shortest_write = min_not_zero(fake.shortest_write, total);
+	return IB_WC_SUCCESS;
 }
 
 static enum ib_wc_status execute(struct fake_qp *qp, struct fake_wr *wr)
 {
 	if (wr->send.opcode == IB_WR_REG_MR)
-		fake_register(wr->reg.mr, wr->reg.key);
+		fake_register(wr->reg.mr, wr->reg.key, wr->reg.access);
 	else if (wr->send.opcode == IB_WR_LOCAL_INV)
 		fake_invalidate(wr->send.ex.invalidate_rkey, false);
 	else
@@ -216,8 +219,9 @@ static bool could_be_repeated(struct fake_qp *qp, const struct ib_send_wr *wr)
 
 static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr)
 {
-	int i;
-
+	if (fake.device.ops.driver_id == RDMA_DRIVER_HFI1 && wr->opcode == IB_WR_LOCAL_INV &&
+	    wr->send_flags & IB_SEND_SIGNALED && wr->next)
+		return "hfi1 would stall behind a signalled invalidation";
 	if (!qp->ready)
 		return "send posted before the connection was ready";
 	if (fake.iwarp && !qp->dialled && !qp->has_heard)
@@ -234,9 +238,6 @@ static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr
 		return wr->sg_list->length <= qp->cap.max_inline_data &&
 		       virt_addr_valid((void *)(uintptr_t)wr->sg_list->addr) ?
 		       NULL : "bad inline send";
-	for (i = 0; i < wr->num_sge; i++)
-		if (wr->sg_list[i].lkey != qp->qp.pd->local_dma_lkey)
-			return "wrong local key";
 	return NULL;
 }
 
