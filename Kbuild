@@ -15,7 +15,8 @@ ccflags-y += $(O2IB_RDMA_CFLAGS)
 KBUILD_EXTRA_SYMBOLS += $(O2IB_RDMA_SYMVERS)
 CFLAGS_o2iblnd/main.o := -DO2IB_RDMA_STACK='"$(O2IB_RDMA_STACK)"'
 
-o2iblnd-y := $(call o2ib-objects,o2iblnd $(addprefix o2iblnd/,proto device transport portals control))
+o2ib-folders := proto device conn session net portals control
+o2iblnd-y := $(call o2ib-objects,o2iblnd $(addprefix o2iblnd/,$(o2ib-folders)))
 o2iblnd_selftest-y := $(call o2ib-objects,o2iblnd/selftest)
 o2ib-modules := $(if $(wildcard $(src)/o2iblnd/main.c),o2iblnd) o2iblnd_selftest
 

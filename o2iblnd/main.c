@@ -7,8 +7,8 @@
 #include <linux/utsname.h>
 
 #include "control/control.h"
+#include "net/net.h"
 #include "portals/nets.h"
-#include "transport/ni.h"
 
 /*
  * Enterprise Linux carries a module over to any kernel whose symbol versions

@@ -4,6 +4,7 @@
 #define O2IB_STATS_H
 
 #include <linux/atomic.h>
+#include <linux/percpu.h>
 
 enum o2ib_stat {
 	O2IB_STAT_WIRE_SENT,		/* protocol messages of any type */
@@ -36,6 +37,11 @@ enum o2ib_stat {
 struct o2ib_stats {
 	u64 count[O2IB_STATS];
 };
+
+static inline void o2ib_stats_add(struct o2ib_stats __percpu *stats, enum o2ib_stat stat, u64 n)
+{
+	this_cpu_add(stats->count[stat], n);
+}
 
 /* What exists now, in the whole module. */
 struct o2ib_objects {

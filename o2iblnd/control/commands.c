@@ -156,34 +156,35 @@ int o2ib_add_networks(const char *text)
 	return error ? o2ib_refuse(NULL, error, "networks=%.128s is refused", text) : 0;
 }
 
-static bool is_named(const struct o2ib_ni *ni, const struct o2ib_network *network)
+static bool is_named(const struct o2ib_iface *iface, const struct o2ib_network *network)
 {
-	return ni->net == network->net &&
-	       (!*network->ifname || !strcmp(ni->ifname, network->ifname));
+	return iface->ni.net == network->net &&
+	       (!*network->ifname || !strcmp(iface->ifname, network->ifname));
 }
 
 static int check_ours(const struct o2ib_ni *ni, struct o2ib_answer *answer)
 {
-	if (!strcmp(ni->upcalls->name, "portals"))
+	if (ni->upcalls == &o2ib_portals_upcalls)
 		return 0;
 	return o2ib_refuse(answer, -EBUSY, "%s(%s) belongs to %s, and is managed there",
-			   o2ib_net_name(ni->net).s, ni->ifname, ni->upcalls->name);
+			   o2ib_net_name(ni->net).s, o2ib_iface_of(ni)->ifname,
+			   ni->upcalls->name);
 }
 
 static int check_network(const struct o2ib_network *network, struct o2ib_answer *answer)
 {
-	struct o2ib_ni *ni;
+	struct o2ib_iface *iface;
 	bool found = false;
 	int error = 0;
 
-	mutex_lock(&o2ib_nis_lock);
-	list_for_each_entry(ni, &o2ib_nis, entry) {
-		if (!error && is_named(ni, network)) {
+	mutex_lock(&o2ib_ifaces_lock);
+	list_for_each_entry(iface, &o2ib_ifaces, entry) {
+		if (!error && is_named(iface, network)) {
 			found = true;
-			error = check_ours(ni, answer);
+			error = check_ours(&iface->ni, answer);
 		}
 	}
-	mutex_unlock(&o2ib_nis_lock);
+	mutex_unlock(&o2ib_ifaces_lock);
 	if (found)
 		return error;
 	return o2ib_refuse(answer, -ENOENT, "there is no net %s%s%s",
@@ -250,19 +251,19 @@ static int tune_nets(struct o2ib_net_request *request, struct o2ib_answer *answe
 {
 	const struct o2ib_wishes *wishes = &request->wishes;
 	int error = check_networks(request, answer);
-	struct o2ib_ni *ni;
+	struct o2ib_iface *iface;
 	unsigned int i;
 
 	if (!error && (wishes->given[O2IB_PEER_CREDITS] ||
 		       wishes->given[O2IB_PEER_CREDITS_HIW]))
 		error = o2ib_refuse(answer, -EROFS, "a net's credits are set only when it is added");
 
-	mutex_lock(&o2ib_nis_lock);
-	list_for_each_entry(ni, &o2ib_nis, entry)
+	mutex_lock(&o2ib_ifaces_lock);
+	list_for_each_entry(iface, &o2ib_ifaces, entry)
 		for (i = 0; !error && i < request->count; i++)
-			if (is_named(ni, &request->networks[i]))
-				error = tune(ni, wishes, answer);
-	mutex_unlock(&o2ib_nis_lock);
+			if (is_named(iface, &request->networks[i]))
+				error = tune(&iface->ni, wishes, answer);
+	mutex_unlock(&o2ib_ifaces_lock);
 	return error;
 }
 
@@ -281,16 +282,16 @@ static int parse_nid(char *text, u64 *nid, struct o2ib_answer *answer)
 int o2ib_do_disconnect(char *text, struct o2ib_answer *answer)
 {
 	u64 nid = O2IB_NID_ANY;
-	struct o2ib_ni *ni;
+	struct o2ib_iface *iface;
 	bool found = false;
 
 	if (strcasecmp(strim(text), "all") && parse_nid(text, &nid, answer))
 		return -EINVAL;
 
-	mutex_lock(&o2ib_nis_lock);
-	list_for_each_entry(ni, &o2ib_nis, entry)
-		found |= !o2ib_disconnect(ni, nid);
-	mutex_unlock(&o2ib_nis_lock);
+	mutex_lock(&o2ib_ifaces_lock);
+	list_for_each_entry(iface, &o2ib_ifaces, entry)
+		found |= !o2ib_disconnect(&iface->ni, nid);
+	mutex_unlock(&o2ib_ifaces_lock);
 
 	if (found || nid == O2IB_NID_ANY)
 		return 0;

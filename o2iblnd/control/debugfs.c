@@ -23,7 +23,7 @@ void o2ib_conn_describe(struct seq_file *out, struct o2ib_conn *conn)
 		   conn->rq.nr_posted, conn->rq.nr_buffers);
 	seq_puts(out, "  messages:");
 	for (i = 0; i < O2IB_CONN_STEPS; i++)
-		seq_printf(out, " %s=%u", o2ib_step_names[i], conn->nr_ops[i]);
+		seq_printf(out, " %s=%u", o2ib_step_names[i], conn->queued[i]);
 	seq_puts(out, "\n  states:");
 	for (i = 0; i < conn->nr_history; i++)
 		seq_printf(out, " %s@%llums", o2ib_state_names[conn->history[i].state],

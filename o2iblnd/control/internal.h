@@ -8,7 +8,8 @@
 #include <linux/seq_file.h>
 
 #include "control/parse.h"
-#include "transport/observer.h"
+#include "net/net.h"
+#include "observer.h"
 
 /*
  * Lines of "key value": what a command has to say, beside its errno. Given no

@@ -152,23 +152,24 @@ enum {
 static int show_ni(void *object, int index, char *page)
 {
 	const struct o2ib_ni *ni = object;
-	enum o2ib_link link = READ_ONCE(ni->link);
+	const struct o2ib_iface *iface = o2ib_iface_of(ni);
+	enum o2ib_link link = READ_ONCE(iface->link);
 	bool up = link == O2IB_LINK_UP;
 
 	switch (index) {
 	case NI_NET:
 		return o2ib_emit(page, "%s", o2ib_net_name(ni->net).s);
 	case NI_INTERFACE:
-		return o2ib_emit(page, "%s", ni->ifname);
+		return o2ib_emit(page, "%s", iface->ifname);
 	case NI_NID:
 		return emit_nid(page, READ_ONCE(ni->nid));
 	case NI_OWNER:
 		return o2ib_emit(page, "%s", ni->upcalls->name);
 	case NI_DEVICE:
 		return o2ib_emit(page, "%.*s", up ? IB_DEVICE_NAME_MAX : 0,
-				 ni->device_name);
+				 iface->device_name);
 	case NI_NETDEV:
-		return o2ib_emit(page, "%.*s", IFNAMSIZ, ni->netdev_name);
+		return o2ib_emit(page, "%.*s", IFNAMSIZ, iface->netdev_name);
 	case NI_LINK:
 		return o2ib_emit(page, "%s", o2ib_link_states[link].name);
 	case NI_PROBLEM:
@@ -216,27 +217,28 @@ static struct o2ib_field ni_fields[] = {
 	O2IB_FIELD("state", show_ni, NI_STATE),
 };
 
-void o2ib_observe_ni_added(struct o2ib_ni *ni)
+void o2ib_observe_iface_added(struct o2ib_iface *iface)
 {
+	struct o2ib_ni *ni = &iface->ni;
 	char name[2 * O2IB_IFNAME_SIZE];
 
-	snprintf(name, sizeof(name), "%.15s:%s", o2ib_net_name(ni->net).s, ni->ifname);
+	snprintf(name, sizeof(name), "%.15s:%s", o2ib_net_name(ni->net).s, iface->ifname);
 	ni->observer = view_add(ni, NULL, name, ni_fields, ARRAY_SIZE(ni_fields));
 }
 
-void o2ib_observe_ni_removed(struct o2ib_ni *ni)
+void o2ib_observe_iface_removed(struct o2ib_iface *iface)
 {
-	view_del(ni->observer);
+	view_del(iface->ni.observer);
 }
 
 static unsigned int count_established(const struct o2ib_peer *peer)
 {
-	const struct o2ib_conn *conn;
+	const struct o2ib_lane *lane;
 	unsigned int count = 0;
 
 	rcu_read_lock();
-	list_for_each_entry_rcu(conn, &peer->conns, entry)
-		count += o2ib_conn_is_up(conn);
+	list_for_each_entry_rcu(lane, &peer->lanes, entry)
+		count += o2ib_conn_is_up(&lane->conn);
 	rcu_read_unlock();
 	return count;
 }
@@ -337,7 +339,7 @@ static int show_conn_number(void *object, int index, char *page)
 		[CONN_PEER_PORT] = READ_ONCE(conn->remote_port),
 		[CONN_CREDITS] = READ_ONCE(conn->credits.send),
 		[CONN_OWED] = READ_ONCE(conn->credits.owed),
-		[CONN_QUEUED] = READ_ONCE(conn->nr_ops[O2IB_STEP_CREDIT]),
+		[CONN_QUEUED] = READ_ONCE(conn->queued[O2IB_STEP_CREDIT]),
 	};
 
 	return o2ib_emit(page, "%lld", numbers[index]);
@@ -363,19 +365,20 @@ static struct o2ib_field conn_fields[] = {
 	O2IB_FIELD("state", show_conn_text, CONN_STATE),
 };
 
-void o2ib_observe_conn_added(struct o2ib_conn *conn)
+void o2ib_observe_lane_added(struct o2ib_lane *lane)
 {
+	struct o2ib_conn *conn = &lane->conn;
 	char name[24];
 
 	snprintf(name, sizeof(name), "%llu", conn->number);
-	conn->observer = view_add(conn->ni, conn, name, conn_fields,
+	lane->observer = view_add(lane->ni, conn, name, conn_fields,
 				  ARRAY_SIZE(conn_fields));
 }
 
-void o2ib_observe_conn_removed(struct o2ib_conn *conn)
+void o2ib_observe_lane_removed(struct o2ib_lane *lane)
 {
-	o2ib_history_add(conn);
-	view_del(conn->observer);
+	o2ib_history_add(&lane->conn);
+	view_del(lane->observer);
 }
 
 static void *conns_start(struct seq_file *out, loff_t *position)

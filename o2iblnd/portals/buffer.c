@@ -127,7 +127,7 @@ void o2ib_buffers_unlink_all(struct o2ib_endpoint *endpoint)
 
 /* Returns the buffer with a reference, or NULL to drop the request. */
 struct o2ib_buffer *o2ib_buffer_match(const struct o2ib_wanted *wanted,
-				      struct o2ib_range *range)
+				      struct o2ib_extent *range)
 {
 	enum o2ib_match match = O2IB_MATCH_NEXT;
 	struct o2ib_buffer *buffer;

@@ -26,7 +26,7 @@ static bool source_allowed(const struct o2ib_buffer_config *config,
 /* When it is taken, @offer is charged for @range. */
 enum o2ib_match o2ib_match(struct o2ib_offer *offer,
 			   const struct o2ib_wanted *wanted,
-			   struct o2ib_range *range)
+			   struct o2ib_extent *range)
 {
 	const struct o2ib_buffer_config *config = &offer->config;
 	bool remote_offset = config->flags & O2IB_BUFFER_REMOTE_OFFSET;

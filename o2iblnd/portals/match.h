@@ -21,7 +21,7 @@ struct o2ib_wanted {
 	u32 length;
 };
 
-struct o2ib_range {
+struct o2ib_extent {
 	u32 offset;
 	u32 length;
 };
@@ -34,7 +34,7 @@ enum o2ib_match {
 
 enum o2ib_match o2ib_match(struct o2ib_offer *offer,
 			   const struct o2ib_wanted *wanted,
-			   struct o2ib_range *range);
+			   struct o2ib_extent *range);
 bool o2ib_offer_used_up(const struct o2ib_offer *offer);
 
 #endif

@@ -108,7 +108,7 @@ static void finish(struct o2ib_ni *ni, void *data,
 		token->finish(token, ni, result);
 }
 
-static const struct o2ib_upcalls portals_upcalls = {
+const struct o2ib_upcalls o2ib_portals_upcalls = {
 	.name = "portals",
 	.deliver = deliver,
 	.finish = finish,
@@ -124,7 +124,7 @@ int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
 		strscpy(why->s, "out of memory", sizeof(why->s));
 		return -ENOMEM;
 	}
-	ours.upcalls = &portals_upcalls;
+	ours.upcalls = &o2ib_portals_upcalls;
 
 	mutex_lock(&owned_lock);
 	owned->ni = o2ib_ni_create(&ours, why);

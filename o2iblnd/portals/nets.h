@@ -5,6 +5,9 @@
 
 #include <o2iblnd/lnd.h>
 
+/* The owner of those interfaces. */
+extern const struct o2ib_upcalls o2ib_portals_upcalls;
+
 int o2ib_portals_init(void);
 void o2ib_portals_exit(void);
 

@@ -97,7 +97,7 @@ void o2ib_transfer_put(struct o2ib_transfer *transfer);
 /* buffer.c */
 void o2ib_buffers_init(void);
 struct o2ib_buffer *o2ib_buffer_match(const struct o2ib_wanted *wanted,
-				      struct o2ib_range *range);
+				      struct o2ib_extent *range);
 void o2ib_buffer_put(struct o2ib_buffer *buffer);
 void o2ib_buffers_unlink_all(struct o2ib_endpoint *endpoint);
 

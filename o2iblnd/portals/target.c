@@ -121,7 +121,7 @@ static bool match_buffer(struct o2ib_incoming *incoming,
 	struct o2ib_transfer *transfer = &incoming->transfer;
 	bool put = is_put(&incoming->request);
 	struct o2ib_buffer *buffer;
-	struct o2ib_range range;
+	struct o2ib_extent range;
 
 	buffer = o2ib_buffer_match(wanted, &range);
 	if (!buffer)

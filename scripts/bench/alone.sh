@@ -83,7 +83,7 @@ scale_round() {
 	nodes 'nap 2; memory_mark'
 	grow_to 100 0 "$1"
 	grow_to 1000 $((100 / CONNS_PER_NET)) "$1"
-	# Outlast IDLE_AFTER of transport/watchdog.c, so that their timers have stopped.
+	# Outlast IDLE_AFTER of session/watchdog.c, so that their timers have stopped.
 	sleep 10
 	cost_beside 1000 "$1"
 }

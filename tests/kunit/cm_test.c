@@ -70,7 +70,7 @@ static struct subject subject_in(struct kunit *test, enum o2ib_state state)
 	KUNIT_ASSERT_TRUE(test, eventually(has_id()));
 	s.conn = rig.newest_conn;
 	s.id = container_of(s.conn->id, struct fake_id, id);
-	kref_get(&s.conn->ref);
+	kref_get(&o2ib_lane_of(s.conn)->ref);
 
 	if (state != O2IB_ACCEPTING && state >= O2IB_RESOLVING_ROUTE)
 		give(test, s.id, RDMA_CM_EVENT_ADDR_RESOLVED);
@@ -88,7 +88,7 @@ static void dismiss(struct kunit *test, struct subject s)
 {
 	o2ib_disconnect(rig.a, NID_PLAYED);
 	fake_release_destroy();
-	o2ib_conn_put(s.conn);
+	o2ib_lane_put(o2ib_lane_of(s.conn));
 	KUNIT_ASSERT_TRUE(test, rig_no_conns());
 	KUNIT_EXPECT_TRUE(test, s.id->destroyed);
 	if (s.trip) {
@@ -181,12 +181,12 @@ static void time_out(struct o2ib_conn *conn)
 	struct o2ib_op *op;
 
 	scoped_guard(mutex, &conn->lock) {
-		conn->handshake_deadline = jiffies;
-		op = o2ib_first_op(conn, O2IB_STEP_COMPLETION);
+		o2ib_lane_of(conn)->handshake_deadline = jiffies;
+		op = rig_first_op(conn, O2IB_STEP_COMPLETION);
 		if (op)
-			op->deadline = jiffies;
+			rig_make_late(op);
 	}
-	o2ib_conn_watchdog(&conn->watchdog.work);
+	o2ib_lane_watchdog(&o2ib_lane_of(conn)->watchdog.work);
 }
 
 static void end_it(struct work_struct *work)
@@ -216,7 +216,7 @@ static void end_twice(struct kunit *test, enum o2ib_state state,
 
 	if (state == O2IB_ESTABLISHED)
 		KUNIT_ASSERT_TRUE(test,
-				  eventually(s.conn->nr_ops[O2IB_STEP_COMPLETION]));
+				  eventually(s.conn->queued[O2IB_STEP_COMPLETION]));
 	for (i = 0; i < 2; i++) {
 		INIT_WORK_ONSTACK(&enders[i].work, end_it);
 		queue_work_on(cpumask_local_spread(i, NUMA_NO_NODE), system_wq,
@@ -266,7 +266,7 @@ static void close_races_a_running_handler(struct kunit *test)
 	for (state = 0; state < O2IB_CLOSING; state++) {
 		struct subject s = subject_in(test, state);
 
-		o2ib_conn_put(s.conn);
+		o2ib_lane_put(o2ib_lane_of(s.conn));
 		fake_release_destroy();
 		mutex_lock(&s.id->handler_lock);
 		o2ib_disconnect(rig.a, NID_PLAYED);
@@ -288,14 +288,14 @@ static void a_failed_attempt_names_the_cause(struct kunit *test)
 
 	start_silent(test);
 	s = subject_in(test, O2IB_RESOLVING_ADDR);
-	teardown = s.conn->teardown_work.func;
-	s.conn->teardown_work.func = hold_teardown;
+	teardown = o2ib_lane_of(s.conn)->teardown.func;
+	o2ib_lane_of(s.conn)->teardown.func = hold_teardown;
 	give(test, s.id, RDMA_CM_EVENT_ADDR_ERROR);
-	flush_work(&s.conn->teardown_work);
+	flush_work(&o2ib_lane_of(s.conn)->teardown);
 	o2ib_abort(rig.a, NID_PLAYED, &s.trip->sent);
 
-	s.conn->teardown_work.func = teardown;
-	queue_work(o2ib_close_wq, &s.conn->teardown_work);
+	o2ib_lane_of(s.conn)->teardown.func = teardown;
+	queue_work(o2ib_close_wq, &o2ib_lane_of(s.conn)->teardown);
 	EXPECT_OUTCOME(test, s.trip->sent, O2IB_NO_ADDRESS, 0);
 	dismiss(test, s);
 }
@@ -308,10 +308,10 @@ static void a_hasty_attempt_names_the_cause(struct kunit *test)
 	start_silent(test);
 	s = subject_in(test, O2IB_RESOLVING_ADDR);
 	KUNIT_EXPECT_TRUE(test, s.conn->hasty);
-	flush_delayed_work(&s.conn->peer->work);
-	scoped_guard(mutex, &s.conn->peer->lock)
-		list_first_entry(&s.conn->peer->waiting, struct o2ib_op,
-				 entry)->deadline = jiffies;
+	flush_delayed_work(&o2ib_lane_of(s.conn)->peer->work);
+	scoped_guard(mutex, &o2ib_lane_of(s.conn)->peer->lock)
+		list_first_entry(&o2ib_lane_of(s.conn)->peer->waiting, struct o2ib_op,
+				 attempt.entry)->deadline = jiffies;
 	give(test, s.id, RDMA_CM_EVENT_ADDR_ERROR);
 	EXPECT_OUTCOME(test, s.trip->sent, O2IB_NO_ADDRESS, 0);
 	dismiss(test, s);
@@ -511,7 +511,7 @@ static void the_listener_follows_its_device(struct kunit *test)
 		give(test, listener, events[i]);
 		KUNIT_ASSERT_TRUE(test, rig_no_conns());
 		KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(listener->destroyed) &&
-						   READ_ONCE(rig.a->link) == O2IB_LINK_UP));
+						   READ_ONCE(o2ib_iface_of(rig.a)->link) == O2IB_LINK_UP));
 	}
 	rig_check_traffic(test);
 	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[O2IB_DEVICE_CHANGED]), 1);

@@ -35,14 +35,14 @@ static void cancel(struct trip *trip)
 static void make_late(struct trip *trip)
 {
 	struct o2ib_conn *conn = rig_conn(rig.a);
-	struct o2ib_op *op;
+	struct o2ib_attempt *attempt;
 	int step;
 
 	guard(mutex)(&conn->lock);
-	o2ib_for_each_unfinished(op, step, conn)
-		if (op->token == &trip->sent)
-			op->deadline = jiffies;
-	o2ib_conn_watch(conn, jiffies);
+	o2ib_for_each_unfinished(attempt, step, conn)
+		if (o2ib_op_of(attempt)->token == &trip->sent)
+			rig_make_late(o2ib_op_of(attempt));
+	o2ib_lane_watch(o2ib_lane_of(conn), jiffies);
 }
 
 static void (*const endings[])(struct trip *) = { cancel, make_late };
@@ -132,7 +132,7 @@ static void a_write_that_completes_spares_the_connection(struct kunit *test)
 
 	/* However slow this machine is. */
 	scoped_guard(mutex, &conn->lock)
-		o2ib_first_op(conn, O2IB_STEP_COMPLETION)->deadline += 60 * HZ;
+		rig_first_op(conn, O2IB_STEP_COMPLETION)->deadline += 60 * HZ;
 	KUNIT_EXPECT_EQ(test, atomic_read(&trip->sent.finishes), 0);
 	fake.hold_writes = false;
 	fake_resume();

@@ -170,7 +170,7 @@ static void closing_ends_the_wait_for_a_region(struct kunit *test)
 	struct trip *holder = hold_the_only_region(test);
 
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, pages, put);
-	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(rig.b->listener->device->nr_waiters)));
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(o2ib_iface_of(rig.b)->listener->device->nr_waiters)));
 	o2ib_disconnect(rig.b, NID_A);
 	EXPECT_OUTCOME(test, put->received, O2IB_OPERATOR, 0);
 	KUNIT_ASSERT_TRUE(test, finished(put->sent) && finished(holder->reply));
@@ -188,8 +188,8 @@ static void a_new_region_is_used_while_an_upcall_blocks(struct kunit *test)
 	rig_send(test, rig.b, NID_A, O2IB_HDR_PUT, NULL, blocker);
 	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(blocker->order)));
 	/* The watchdog would post it too, so it is stopped, and left looking due. */
-	cancel_delayed_work_sync(&rig_conn(rig.a)->watchdog);
-	WRITE_ONCE(rig_conn(rig.a)->next_check, jiffies);
+	cancel_delayed_work_sync(&o2ib_lane_of(rig_conn(rig.a))->watchdog);
+	WRITE_ONCE(o2ib_lane_of(rig_conn(rig.a))->next_check, jiffies);
 	rig_send(test, rig.a, NID_B, O2IB_HDR_GET, pages, get);
 	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(get->parked)));
 	o2ib_discard(get->parked);
@@ -213,7 +213,7 @@ static void evict(struct tenant *tenant)
 static struct o2ib_domain *admit_tenant(struct tenant *tenant)
 {
 	tenant->pd = fake_alloc_pd();
-	tenant->domain = o2ib_domain_create(rig.a->listener->device, tenant->pd,
+	tenant->domain = o2ib_domain_create(o2ib_iface_of(rig.a)->listener->device, tenant->pd,
 					    ignore_region, NULL);
 	return tenant->domain;
 }
@@ -227,7 +227,7 @@ static struct o2ib_region *await_region(struct o2ib_domain *domain)
 
 static bool waiters_become(unsigned int count)
 {
-	return eventually(READ_ONCE(rig.a->listener->device->nr_waiters) == count);
+	return eventually(READ_ONCE(o2ib_iface_of(rig.a)->listener->device->nr_waiters) == count);
 }
 
 static void a_stuck_waiter_hides_none_that_has_nothing(struct kunit *test)
@@ -264,7 +264,7 @@ static void a_lowered_budget_is_met_in_one_step(struct kunit *test)
 	int i;
 
 	rig_start(test, 8, 8);
-	device = rig.a->listener->device;
+	device = o2ib_iface_of(rig.a)->listener->device;
 	admit_tenant(&tenants[0]);
 	for (i = 0; i < ARRAY_SIZE(regions); i++)
 		regions[i] = await_region(tenants[0].domain);
@@ -296,7 +296,7 @@ static void a_shortage_ends_with_its_cause(struct kunit *test)
 	WRITE_ONCE(fake.max_regions, 0);
 	for (i = 1; i < ARRAY_SIZE(tenants); i++)
 		KUNIT_EXPECT_NOT_NULL(test, await_region(tenants[i].domain));
-	KUNIT_EXPECT_TRUE(test, eventually(rig.a->listener->device->ceiling == U32_MAX));
+	KUNIT_EXPECT_TRUE(test, eventually(o2ib_iface_of(rig.a)->listener->device->ceiling == U32_MAX));
 	for (i = 0; i < ARRAY_SIZE(tenants); i++)
 		evict(&tenants[i]);
 }
@@ -304,7 +304,7 @@ static void a_shortage_ends_with_its_cause(struct kunit *test)
 static void shrinking_spares_a_region_in_use(struct kunit *test)
 {
 	struct trip *holder = hold_the_only_region(test);
-	struct o2ib_device *device = rig.a->listener->device;
+	struct o2ib_device *device = o2ib_iface_of(rig.a)->listener->device;
 
 	msleep(MSEC_PER_SEC / 2);
 	KUNIT_EXPECT_EQ(test, o2ib_regions_shrink(device, 10), 0);
@@ -372,7 +372,7 @@ static void a_verbs_errno_chooses_the_reason(struct kunit *test)
 
 static bool links_become(enum o2ib_link link)
 {
-	return eventually(READ_ONCE(rig.a->link) == link && READ_ONCE(rig.b->link) == link);
+	return eventually(READ_ONCE(o2ib_iface_of(rig.a)->link) == link && READ_ONCE(o2ib_iface_of(rig.b)->link) == link);
 }
 
 static void a_port_error_keeps_the_connections(struct kunit *test)

@@ -193,7 +193,7 @@ static void a_blocked_upcall_delays_no_message(struct kunit *test)
 	/* What was held back has gone before the upcall began. */
 	KUNIT_ASSERT_TRUE(test, finished(first->sent));
 	mutex_lock(&conn->lock);
-	KUNIT_EXPECT_EQ(test, conn->nr_ops[O2IB_STEP_CREDIT], 0);
+	KUNIT_EXPECT_EQ(test, conn->queued[O2IB_STEP_CREDIT], 0);
 	mutex_unlock(&conn->lock);
 
 	fake.paused = true;

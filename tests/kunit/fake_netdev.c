@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* In place of transport/netdev.c: two network interfaces, "a" and "b". */
+/* In place of device/netdev.c: two network interfaces, "a" and "b". */
 #include "rig.h"
 
-#include "transport/netdev.h"
+#include "device/netdev.h"
 
 static u32 address_on(int ifindex)
 {

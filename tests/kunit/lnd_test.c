@@ -73,20 +73,20 @@ static struct o2ib_conn *hold_worker_and_watchdog(void)
 {
 	struct o2ib_conn *conn = rig_conn(rig.a);
 
-	kref_get(&conn->ref);
-	disable_delayed_work_sync(&conn->watchdog);
-	if (disable_work_sync(&conn->work))
-		o2ib_conn_put(conn);
+	kref_get(&o2ib_lane_of(conn)->ref);
+	disable_delayed_work_sync(&o2ib_lane_of(conn)->watchdog);
+	if (disable_work_sync(&o2ib_lane_of(conn)->worker))
+		o2ib_lane_put(o2ib_lane_of(conn));
 	return conn;
 }
 
 static void release_worker_and_watchdog(struct o2ib_conn *conn)
 {
-	enable_work(&conn->work);
-	enable_delayed_work(&conn->watchdog);
+	enable_work(&o2ib_lane_of(conn)->worker);
+	enable_delayed_work(&o2ib_lane_of(conn)->watchdog);
 	if (o2ib_conn_is_up(conn))
-		queue_delayed_work(o2ib_deadline_wq, &conn->watchdog, 0);
-	o2ib_conn_put(conn);
+		queue_delayed_work(o2ib_deadline_wq, &o2ib_lane_of(conn)->watchdog, 0);
+	o2ib_lane_put(o2ib_lane_of(conn));
 }
 
 static void a_late_start_spares_the_connection(struct kunit *test)
@@ -107,10 +107,10 @@ static void a_late_start_spares_the_connection(struct kunit *test)
 		o2ib_discard(parked[i]->parked);
 	fake_finish_requests();
 
-	op = o2ib_first_op(conn, O2IB_STEP_CREDIT);
-	op->started = jiffies - 60 * HZ;
+	op = rig_first_op(conn, O2IB_STEP_CREDIT);
+	op->attempt.started = jiffies - 60 * HZ;
 	op->deadline = jiffies;
-	o2ib_conn_watchdog(&conn->watchdog.work);
+	o2ib_lane_watchdog(&o2ib_lane_of(conn)->watchdog.work);
 	KUNIT_EXPECT_TRUE(test, o2ib_conn_is_up(conn));
 	release_worker_and_watchdog(conn);
 	EXPECT_OUTCOME(test, late->sent, O2IB_OK, 0);
@@ -129,8 +129,8 @@ static void the_watchdog_takes_every_completion(struct kunit *test)
 			 rig_trip(test, DISCARD, NULL));
 	fake_finish_requests();
 
-	o2ib_conn_watchdog(&conn->watchdog.work);
-	KUNIT_EXPECT_EQ(test, conn->nr_ops[O2IB_STEP_UPCALL], 100);
+	o2ib_lane_watchdog(&o2ib_lane_of(conn)->watchdog.work);
+	KUNIT_EXPECT_EQ(test, conn->queued[O2IB_STEP_ENDED], 100);
 	release_worker_and_watchdog(conn);
 }
 
@@ -144,17 +144,17 @@ static void idling_strands_no_finish(struct kunit *test)
 	rig_check_traffic(test);
 	conn = rig_conn(rig.a);
 	fake.paused = true;
-	if (disable_work_sync(&conn->work))
-		o2ib_conn_put(conn);
+	if (disable_work_sync(&o2ib_lane_of(conn)->worker))
+		o2ib_lane_put(o2ib_lane_of(conn));
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, trip);
-	WRITE_ONCE(conn->last_used, jiffies - 60 * HZ);
+	WRITE_ONCE(o2ib_lane_of(conn)->last_used, jiffies - 60 * HZ);
 	fake_resume();
 
-	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(conn->nr_ops[O2IB_STEP_UPCALL])));
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(conn->queued[O2IB_STEP_ENDED])));
 	mutex_lock(&conn->lock);
-	KUNIT_EXPECT_TRUE(test, time_before_eq(conn->next_check, jiffies + HZ));
+	KUNIT_EXPECT_TRUE(test, time_before_eq(o2ib_lane_of(conn)->next_check, jiffies + HZ));
 	mutex_unlock(&conn->lock);
-	enable_work(&conn->work);
+	enable_work(&o2ib_lane_of(conn)->worker);
 	EXPECT_OUTCOME(test, trip->sent, O2IB_OK, 0);
 }
 
@@ -199,10 +199,10 @@ static void a_blocked_upcall_leaves_nothing_to_the_watchdog(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(parked); i++)
 		parked[i] = parked_put(test, 8192);
 	conn = rig_conn(rig.b);
-	cancel_delayed_work_sync(&conn->watchdog);
+	cancel_delayed_work_sync(&o2ib_lane_of(conn)->watchdog);
 	/* No message asks for an earlier look than one that is overdue. */
 	scoped_guard(mutex, &conn->lock)
-		conn->next_check = jiffies - HZ;
+		o2ib_lane_of(conn)->next_check = jiffies - HZ;
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, blocked);
 	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(blocked->order)));
 
@@ -220,7 +220,7 @@ static void a_blocked_upcall_leaves_nothing_to_the_watchdog(struct kunit *test)
 		rig_send(test, rig.b, NID_A, O2IB_HDR_PUT, NULL, trip);
 		EXPECT_OUTCOME(test, trip->sent, O2IB_OK, 0);
 	}
-	KUNIT_EXPECT_FALSE(test, delayed_work_pending(&conn->watchdog));
+	KUNIT_EXPECT_FALSE(test, delayed_work_pending(&o2ib_lane_of(conn)->watchdog));
 	KUNIT_EXPECT_EQ(test, atomic_read(&blocked->received.finishes), 0);
 }
 
@@ -316,7 +316,7 @@ static void a_late_message_spares_a_young_connection(struct kunit *test)
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, late);
 	conn = rig_conn(rig.a);
 	scoped_guard(mutex, &conn->lock)
-		o2ib_first_op(conn, O2IB_STEP_CREDIT)->deadline = jiffies;
+		rig_first_op(conn, O2IB_STEP_CREDIT)->deadline = jiffies;
 	EXPECT_OUTCOME(test, late->sent, O2IB_CREDIT_TIMEOUT, 0);
 
 	for (i = 0; i < ARRAY_SIZE(parked); i++)
@@ -376,9 +376,9 @@ static void a_stuck_peer_holds_up_no_other(struct kunit *test)
 	lockdep_off();
 	mutex_lock(&conn->lock);
 	lockdep_on();
-	o2ib_peer_kick(conn->peer);
+	o2ib_peer_kick(o2ib_lane_of(conn)->peer);
 	schedule_work(&operator);
-	KUNIT_EXPECT_TRUE(test, eventually(mutex_is_locked(&conn->peer->lock)));
+	KUNIT_EXPECT_TRUE(test, eventually(mutex_is_locked(&o2ib_lane_of(conn)->peer->lock)));
 
 	rig_send(test, rig.a, NID_PLAYED, O2IB_HDR_PUT, NULL, trip);
 	KUNIT_EXPECT_TRUE(test, finished(trip->sent));
@@ -480,7 +480,7 @@ static void several_connections_share_the_load(struct kunit *test)
 	struct o2ib_tunables tunables = { .conns_per_peer = 4, .tos = 256 };
 	struct o2ib_peer_info info = {};
 	unsigned long vectors = 0;
-	struct o2ib_conn *conn;
+	struct o2ib_lane *lane;
 	struct o2ib_why why;
 	int i;
 
@@ -498,9 +498,9 @@ static void several_connections_share_the_load(struct kunit *test)
 
 	for (i = 0; i < 4; i++)
 		rig_check_traffic(test);
-	list_for_each_entry(conn, &rig_conn(rig.a)->peer->conns, entry) {
-		KUNIT_EXPECT_GT(test, conn->stats[O2IB_STAT_BYTES_SENT], 0);
-		vectors |= BIT(conn->cq->comp_vector);
+	list_for_each_entry(lane, &o2ib_lane_of(rig_conn(rig.a))->peer->lanes, entry) {
+		KUNIT_EXPECT_GT(test, lane->conn.stats[O2IB_STAT_BYTES_SENT], 0);
+		vectors |= BIT(lane->conn.cq->comp_vector);
 	}
 	KUNIT_EXPECT_GT(test, hweight_long(vectors), 1);
 }
@@ -521,7 +521,7 @@ static void an_idle_connection_keeps_alive_and_slims(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, list_is_singular(&conn->sq.free_buffers));
 	regions = atomic_read(&o2ib_objects.mrs);
 
-	WRITE_ONCE(conn->last_used, jiffies - 60 * HZ);
+	WRITE_ONCE(o2ib_lane_of(conn)->last_used, jiffies - 60 * HZ);
 	KUNIT_EXPECT_TRUE(test, eventually(list_is_singular(&conn->sq.free_buffers)));
 	KUNIT_EXPECT_EQ(test, atomic_read(&o2ib_objects.mrs), regions);
 	rig_check_traffic(test);

@@ -8,7 +8,7 @@ static void set_carrier(struct kunit *test, bool on)
 {
 	WRITE_ONCE(fake.a_lacks_carrier, !on);
 	o2ib_link_recheck();
-	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(rig.a->link) ==
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(o2ib_iface_of(rig.a)->link) ==
 					   (on ? O2IB_LINK_UP : O2IB_LINK_NO_CARRIER)));
 }
 
@@ -125,10 +125,10 @@ static void lose_address_briefly(struct kunit *test)
 {
 	WRITE_ONCE(fake.a_lacks_address, true);
 	o2ib_link_recheck();
-	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(rig.a->link) == O2IB_LINK_NO_ADDRESS));
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(o2ib_iface_of(rig.a)->link) == O2IB_LINK_NO_ADDRESS));
 	WRITE_ONCE(fake.a_lacks_address, false);
 	o2ib_link_recheck();
-	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(rig.a->link) == O2IB_LINK_UP));
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(o2ib_iface_of(rig.a)->link) == O2IB_LINK_UP));
 }
 
 static void only_roce_closes_with_its_address(struct kunit *test)
@@ -280,13 +280,13 @@ static void failing_over_shortens_a_connect(struct kunit *test)
 	o2ib_ni_enable_failover(rig.a, peer_lost);
 	trip = put(test, NID_B);
 	KUNIT_ASSERT_TRUE(test, eventually(conn = rig_conn(rig.a)));
-	KUNIT_EXPECT_EQ(test, (conn->handshake_deadline - conn->created) / HZ, 15);
+	KUNIT_EXPECT_EQ(test, (o2ib_lane_of(conn)->handshake_deadline - conn->created) / HZ, 15);
 	o2ib_disconnect(rig.a, NID_B);
 
 	set_carrier(test, false);
 	trip = put(test, NID_B);
 	peer = o2ib_peer_lock_or_add(rig.a, NID_B);
-	list_first_entry(&peer->waiting, struct o2ib_op, entry)->started -= 15 * HZ;
+	list_first_entry(&peer->waiting, struct o2ib_op, attempt.entry)->attempt.started -= 15 * HZ;
 	o2ib_peer_unlock(peer);
 	EXPECT_OUTCOME(test, trip->sent, O2IB_LINK_DOWN, 0);
 }

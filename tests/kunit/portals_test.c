@@ -21,7 +21,7 @@
 		.config = { .match_bits = 0xf0, .flags = PUT, .data.count = 100 } \
 	};								\
 	struct o2ib_wanted wanted = { PUT, NID_A, 12345, PORTAL, 0xf0, 30, 10 }; \
-	struct o2ib_range range = {};					\
+	struct o2ib_extent range = {};					\
 									\
 	change;								\
 	KUNIT_EXPECT_EQ_MSG(test, o2ib_match(&offer, &wanted, &range),	\

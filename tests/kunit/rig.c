@@ -3,25 +3,25 @@
 
 #include <linux/module.h>
 
+#include "observer.h"
 #include "portals/nets.h"
-#include "transport/observer.h"
 
 struct rig rig;
 struct o2ib_params o2ib_params;
 
-void o2ib_observe_ni_added(struct o2ib_ni *ni) {}
-void o2ib_observe_ni_removed(struct o2ib_ni *ni) {}
+void o2ib_observe_iface_added(struct o2ib_iface *iface) {}
+void o2ib_observe_iface_removed(struct o2ib_iface *iface) {}
 void o2ib_observe_peer_added(struct o2ib_peer *peer) {}
 void o2ib_observe_peer_removed(struct o2ib_peer *peer) {}
 
-void o2ib_observe_conn_added(struct o2ib_conn *conn)
+void o2ib_observe_lane_added(struct o2ib_lane *lane)
 {
-	WRITE_ONCE(rig.newest_conn, conn);
+	WRITE_ONCE(rig.newest_conn, &lane->conn);
 }
 
-void o2ib_observe_conn_removed(struct o2ib_conn *conn)
+void o2ib_observe_lane_removed(struct o2ib_lane *lane)
 {
-	atomic_inc(&rig.closed[conn->reason]);
+	atomic_inc(&rig.closed[lane->conn.reason]);
 }
 
 void o2ib_observe_refusal(u64 local_nid, u64 peer_nid, enum o2ib_reason reason)
@@ -191,12 +191,15 @@ void rig_check_traffic(struct kunit *test)
 /* Its first connection, which the test must know to be staying. */
 struct o2ib_conn *rig_conn(struct o2ib_ni *ni)
 {
+	struct o2ib_lane *lane = NULL;
 	unsigned long addr = 0;
 	struct o2ib_peer *peer;
 
 	guard(rcu)();
 	peer = xa_find(&ni->peers, &addr, ULONG_MAX, XA_PRESENT);
-	return peer ? list_first_or_null_rcu(&peer->conns, struct o2ib_conn, entry) : NULL;
+	if (peer)
+		lane = list_first_or_null_rcu(&peer->lanes, struct o2ib_lane, entry);
+	return lane ? &lane->conn : NULL;
 }
 
 bool rig_no_conns(void)
@@ -234,7 +237,7 @@ static void stop(struct kunit *test, struct o2ib_ni *ni)
 	o2ib_ni_destroy(ni);
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(ni, O2IB_STAT_ACCEPTED),
 			o2ib_ni_stat(ni, O2IB_STAT_FINISHED));
-	o2ib_ni_put(ni);
+	kref_put(&ni->ref, o2ib_iface_release);
 }
 
 /* Every test also shows that nothing is left, and that no rule was broken. */

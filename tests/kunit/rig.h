@@ -9,7 +9,8 @@
 
 #include "area.h"
 #include "fake.h"
-#include "transport/conn.h"
+#include "net/internal.h"
+#include "session/internal.h"
 
 #define ADDR_A		0xc0000201
 #define ADDR_B		0xc0000202
@@ -94,6 +95,19 @@ void rig_check_upcall_context(void);
 void rig_check_traffic(struct kunit *test);
 struct o2ib_conn *rig_conn(struct o2ib_ni *ni);
 bool rig_no_conns(void);
+
+/* Needs the connection's lock. NULL if no message is at that step. */
+static inline struct o2ib_op *rig_first_op(struct o2ib_conn *conn, enum o2ib_step step)
+{
+	return list_first_entry_or_null(&conn->queues[step], struct o2ib_op, attempt.entry);
+}
+
+/* Likewise. It gets no allowance for having been posted late. */
+static inline void rig_make_late(struct o2ib_op *op)
+{
+	op->attempt.posted = 0;
+	op->deadline = jiffies;
+}
 
 #define RIG_SUITE(suite_name, cases)					\
 	static struct kunit_suite cases##_suite = {			\

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The send and receive queues of a connection. */
+#ifndef O2IB_CONN_QUEUES_H
+#define O2IB_CONN_QUEUES_H
+
+#include <linux/kfifo.h>
+
+#include "device/device.h"
+#include "proto/wire.h"
+
+union o2ib_wr {
+	struct ib_send_wr send;
+	struct ib_rdma_wr rdma;
+	struct ib_reg_wr reg;
+};
+
+/* Work requests are numbered, and complete in order. */
+struct o2ib_sq {
+	u32 depth;
+	u32 max_inline;
+	u32 next;			/* the next request's number */
+	u32 done;			/* all before this have completed */
+	unsigned long last_done;	/* when @done last moved */
+	bool failed;			/* completions prove nothing more */
+	bool cut_short;			/* a post was refused part-way */
+	DECLARE_KFIFO_PTR(signals, u32);	/* @done after each signal */
+	struct ib_cqe signalled;
+	struct ib_cqe unsignalled;
+
+	struct list_head free_buffers;
+	struct list_head busy_buffers;
+	unsigned int noops;		/* among the busy */
+
+	/* The chain being built. It is empty whenever the lock is free. */
+	unsigned int nr_wrs;
+	unsigned int nr_sges;
+	union o2ib_wr *wrs;
+	struct ib_sge *sges;
+	struct o2ib_send_buffer *open;	/* the last request's, while it fills */
+};
+
+struct o2ib_receive_buffer {
+	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
+	struct o2ib_buffer dma;
+	void *bytes;
+	unsigned int users;		/* posted again when none is left */
+};
+
+/* A credited message. It keeps its buffer until the upper layer answers. */
+struct o2ib_delivery {
+	struct o2ib_conn *conn;
+	struct o2ib_receive_buffer *buffer;
+	struct list_head entry;		/* in unused, arrivals or refusals */
+	struct o2ib_msg msg;
+	s32 refusal;			/* the status to answer with */
+};
+
+struct o2ib_rq {
+	struct o2ib_receive_buffer *buffers;
+	unsigned int nr_buffers;
+	u32 buffer_size;
+	void *bytes;			/* of them all, side by side */
+	unsigned int nr_posted;
+	struct ib_recv_wr *reposts;	/* posted ahead of the next send */
+	struct o2ib_delivery *deliveries;	/* one for each credit */
+	struct list_head unused;
+	struct list_head arrivals;	/* for the upper layer */
+	struct list_head refusals;	/* requests to answer with no data */
+};
+
+static inline u32 o2ib_sq_room(const struct o2ib_sq *sq)
+{
+	return sq->depth - (sq->next - sq->done);
+}
+
+static inline bool o2ib_sq_completed(const struct o2ib_sq *sq, u32 end)
+{
+	return (s32)(sq->done - end) >= 0;
+}
+
+#endif

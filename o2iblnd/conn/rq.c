@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The receive queue. Its buffers are adjacent for the CPU, but not for the device,
+ * which sees one that crosses a page as two pieces. They are unmapped at teardown
+ * but freed with the connection's last reference, because a delivery may be
+ * answered much later.
+ */
+#include <linux/highmem.h>
+
+#include "conn/internal.h"
+#include "conn/trace.h"
+
+/* A buffer starts at a multiple of its excess over a page, and so spans two at most. */
+static_assert(PAGE_SIZE % (O2IB_LARGE_MSG_SIZE - O2IB_MSG_SIZE) == 0);
+
+static void queue_for_posting(struct o2ib_rq *rq,
+			      struct o2ib_receive_buffer *buffer)
+{
+	buffer->wr.next = rq->reposts;
+	rq->reposts = &buffer->wr;
+}
+
+static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
+{
+	if (!o2ib_conn_is_up(conn) || --buffer->users)
+		return;
+	o2ib_buffer_to_device(&buffer->dma, conn->pd, conn->rq.buffer_size);
+	queue_for_posting(&conn->rq, buffer);
+}
+
+static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_receive_buffer *buffer = container_of(wc->wr_cqe,
+							  typeof(*buffer), cqe);
+	struct o2ib_conn *conn = cq->cq_context;
+
+	conn->rq.nr_posted--;
+	/* rxe's word for a message that is too long. Our requests are sound. */
+	if (wc->status == IB_WC_LOC_QP_OP_ERR)
+		wc->status = IB_WC_LOC_LEN_ERR;
+	if (wc->status != IB_WC_SUCCESS) {
+		o2ib_qp_failed(conn, wc);
+		return;
+	}
+	/* A write with immediate data uses up a buffer, and leaves it stale. */
+	if (wc->opcode != IB_WC_RECV) {
+		o2ib_conn_close_locked(conn, O2IB_BAD_TYPE);
+		return;
+	}
+	/* Data proves that our CONNACK arrived, even if its echo was lost. */
+	if (conn->state == O2IB_ACCEPTING) {
+		conn->notified = !rdma_notify(conn->id, IB_EVENT_COMM_EST);
+		o2ib_cm_input(conn, O2IB_ON_FIRST_DATA, NULL);
+	}
+	if (!o2ib_conn_is_up(conn))
+		return;
+	if (conn->muted) {
+		WRITE_ONCE(conn->muted, false);
+		conn->owner->unmuted(conn);
+	}
+
+	wc->byte_len = min(wc->byte_len, conn->rq.buffer_size);
+	o2ib_buffer_to_cpu(&buffer->dma, conn->pd, wc->byte_len);
+	invalidate_kernel_vmap_range(buffer->bytes, wc->byte_len);
+	buffer->users = 1;
+	o2ib_handle_send(conn, buffer, wc);
+	put_buffer(conn, buffer);
+}
+
+static int map_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
+		      void *bytes)
+{
+	u32 size = conn->rq.buffer_size;
+	u32 first = min_t(u32, size, PAGE_SIZE - offset_in_page(bytes));
+
+	buffer->bytes = bytes;
+	buffer->dma.direction = DMA_FROM_DEVICE;
+	if (o2ib_buffer_add(&buffer->dma, conn->pd, bytes, first))
+		return -ENOMEM;
+	if (first < size && o2ib_buffer_add(&buffer->dma, conn->pd, bytes + first, size - first))
+		return -ENOMEM;
+
+	buffer->cqe.done = receive_done;
+	buffer->wr.wr_cqe = &buffer->cqe;
+	buffer->wr.sg_list = buffer->dma.pieces;
+	buffer->wr.num_sge = buffer->dma.nr_pieces;
+	queue_for_posting(&conn->rq, buffer);
+	return 0;
+}
+
+int o2ib_rq_create(struct o2ib_conn *conn)
+{
+	unsigned int depth = conn->limits.depth, i;
+	unsigned int count = o2ib_receive_buffers(depth);
+	struct o2ib_rq *rq = &conn->rq;
+
+	rq->buffer_size = o2ib_max_send(conn->limits.extensions);
+	rq->deliveries = o2ib_alloc(depth * sizeof(*rq->deliveries));
+	rq->buffers = o2ib_alloc(count * sizeof(*rq->buffers));
+	rq->bytes = o2ib_alloc(count * rq->buffer_size);
+	if (!rq->deliveries || !rq->buffers || !rq->bytes)
+		return -ENOMEM;
+	rq->nr_buffers = count;
+
+	for (i = 0; i < depth; i++) {
+		rq->deliveries[i].conn = conn;
+		list_add_tail(&rq->deliveries[i].entry, &rq->unused);
+	}
+	for (i = 0; i < count; i++)
+		if (map_buffer(conn, &rq->buffers[i], rq->bytes + i * rq->buffer_size))
+			return -ENOMEM;
+	return 0;
+}
+
+void o2ib_rq_unmap(struct o2ib_conn *conn)
+{
+	unsigned int i;
+
+	for (i = 0; i < conn->rq.nr_buffers; i++)
+		o2ib_buffer_unmap(&conn->rq.buffers[i].dma, conn->pd);
+}
+
+void o2ib_conn_free_deliveries(struct o2ib_conn *conn)
+{
+	kvfree(conn->rq.bytes);
+	kvfree(conn->rq.buffers);
+	kvfree(conn->rq.deliveries);
+}
+
+/* @msg has spent a credit, so a delivery is free for it. */
+struct o2ib_delivery *o2ib_rq_hold(struct o2ib_conn *conn,
+				   struct o2ib_receive_buffer *buffer,
+				   const struct o2ib_msg *msg)
+{
+	struct o2ib_delivery *delivery;
+
+	delivery = list_first_entry(&conn->rq.unused, typeof(*delivery), entry);
+	list_del(&delivery->entry);
+	delivery->buffer = buffer;
+	delivery->msg = *msg;
+	buffer->users++;
+	return delivery;
+}
+
+/* Counts the credit now: o2ib_sq_post() posts the buffer before any send. */
+void o2ib_rq_release(struct o2ib_delivery *delivery, bool put_acked)
+{
+	struct o2ib_conn *conn = delivery->conn;
+
+	if (!o2ib_conn_is_up(conn))
+		return;
+	o2ib_credits_repost(&conn->credits, delivery->msg.type, put_acked);
+	put_buffer(conn, delivery->buffer);
+	list_add(&delivery->entry, &conn->rq.unused);
+}
+
+int o2ib_rq_post(struct o2ib_conn *conn)
+{
+	const struct ib_recv_wr *wr = conn->rq.reposts, *refused = wr;
+	int err, count = 0;
+
+	if (!wr)
+		return 0;
+	conn->rq.reposts = NULL;
+	err = ib_post_recv(conn->qp, wr, &refused);
+	for (; wr != (err ? refused : NULL); wr = wr->next)
+		count++;
+	conn->rq.nr_posted += count;
+	trace_o2ib_post(conn, "receive", count);
+	return err;
+}

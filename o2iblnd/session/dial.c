@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * When to dial a peer, with what offer, and when to give up on it. All of this
+ * runs under the peer's lock.
+ */
+#include "proto/handshake.h"
+#include "session/internal.h"
+
+/*
+ * A connect that has failed still counts until it is detached. Only then is its
+ * reject applied to our offer, and an earlier dial would repeat the refused one.
+ */
+static struct o2ib_lane *own_connect(struct o2ib_peer *peer)
+{
+	struct o2ib_lane *lane;
+
+	list_for_each_entry(lane, &peer->lanes, entry)
+		if (lane->conn.active && !READ_ONCE(lane->conn.was_established))
+			return lane;
+	return NULL;
+}
+
+static bool link_allows_dialling(const struct o2ib_ni *ni)
+{
+	return READ_ONCE(ni->up) && o2ib_link_is_live(ni);
+}
+
+/* What to tell a message that has waited too long for a connection. */
+enum o2ib_reason o2ib_peer_why_waiting(struct o2ib_peer *peer)
+{
+	struct o2ib_lane *dialling = own_connect(peer);
+	enum o2ib_reason reason = peer->last_failure;
+	unsigned int scope;
+
+	if (!link_allows_dialling(peer->ni))
+		return O2IB_LINK_DOWN;
+	if (reason)
+		return reason;
+	/* Only a hasty connect counts as a reject and leaves no cause. */
+	if (peer->rejects && list_empty(&peer->lanes))
+		return O2IB_NO_ADDRESS;
+	if (!dialling)
+		return O2IB_CONNECT_TIMEOUT;
+
+	/* It may have just failed, and not yet have been detached. */
+	scope = o2ib_conn_lock(&dialling->conn);
+	reason = dialling->conn.reason ?:
+		 o2ib_transitions[O2IB_ON_DEADLINE][dialling->conn.state].reason;
+	o2ib_conn_unlock(&dialling->conn, scope);
+	return reason ?: O2IB_CONNECT_TIMEOUT;
+}
+
+static void expire_waiting(struct o2ib_peer *peer, bool linked)
+{
+	unsigned long link_time = o2ib_ni_connect_time(peer->ni);
+	struct o2ib_op *op, *next;
+	bool logged = false;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry) {
+		if (time_before(jiffies, op->deadline) &&
+		    (linked || time_before(jiffies, op->attempt.started + link_time)))
+			continue;
+		/* A silent connect will log its own end; retries do not. */
+		if (linked && peer->last_failure && !logged)
+			o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid,
+					 o2ib_step_names[op->attempt.step], op->attempt.started,
+					 peer->last_failure);
+		logged = true;
+		o2ib_peer_stop_waiting(peer, op, o2ib_peer_why_waiting(peer));
+	}
+}
+
+static void forget_rejects(struct o2ib_peer *peer)
+{
+	peer->rejects = 0;
+	peer->last_failure = O2IB_OK;
+	peer->next_dial = jiffies;
+}
+
+void o2ib_peer_forget_failures(struct o2ib_peer *peer)
+{
+	forget_rejects(peer);
+	peer->failures = 0;
+}
+
+static bool remembers_failures(const struct o2ib_peer *peer)
+{
+	return peer->failures &&
+	       time_before(jiffies, peer->next_dial +
+				    msecs_to_jiffies(O2IB_MAX_PAUSE_MS));
+}
+
+void o2ib_peer_reset_offer(struct o2ib_peer *peer)
+{
+	forget_rejects(peer);
+	peer->offer.depth = peer->ni->tunables.peer_credits;
+	peer->offer.frags = O2IB_OFFERED_FRAGS;
+	peer->offer.msg_size = O2IB_MSG_SIZE;
+}
+
+static enum o2ib_reason dial(struct o2ib_peer *peer)
+{
+	enum o2ib_reason reason = O2IB_OK;
+	struct o2ib_lane *lane = o2ib_lane_create(peer, NULL, 0, &reason);
+
+	if (lane)
+		o2ib_conn_dial(&lane->conn);
+	else
+		o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "dialling", jiffies,
+				 reason);
+	return reason;
+}
+
+/* Closes what an earlier incarnation left. Returns how many are usable. */
+static unsigned int retire_old_conns(struct o2ib_peer *peer)
+{
+	struct o2ib_lane *lane;
+	unsigned int usable = 0;
+
+	list_for_each_entry(lane, &peer->lanes, entry) {
+		unsigned int scope = o2ib_conn_lock(&lane->conn);
+
+		if (o2ib_lane_is_usable(lane))
+			usable++;
+		else if (o2ib_conn_is_up(&lane->conn) && !o2ib_lane_is_current(lane))
+			o2ib_conn_close_locked(&lane->conn, O2IB_PEER_RESTARTED);
+		o2ib_conn_unlock(&lane->conn, scope);
+	}
+	return usable;
+}
+
+/* The first connection settles the limits; the rest are a best effort. */
+static void add_more_conns(struct o2ib_peer *peer, unsigned int have)
+{
+	if (!peer->wants_more_conns || own_connect(peer))
+		return;
+	peer->wants_more_conns = false;
+	while (have++ < READ_ONCE(peer->ni->tunables.conns_per_peer))
+		if (dial(peer))
+			break;
+}
+
+static void dial_for_waiting(struct o2ib_peer *peer)
+{
+	enum o2ib_reason reason;
+
+	if (!peer->nr_waiting || own_connect(peer) ||
+	    time_before(jiffies, peer->next_dial))
+		return;
+
+	/* A fresh connect will have its own cause. */
+	if (!peer->rejects)
+		peer->last_failure = O2IB_OK;
+	peer->wants_more_conns = true;
+	reason = dial(peer);
+	if (reason)
+		o2ib_peer_fail_waiting(peer, reason);
+}
+
+static void schedule_next_look(struct o2ib_peer *peer, bool linked)
+{
+	unsigned long when = jiffies + HZ;
+	struct o2ib_op *op;
+
+	list_for_each_entry(op, &peer->waiting, attempt.entry)
+		if (time_before(op->deadline, when))
+			when = op->deadline;
+	if (linked && peer->nr_waiting && !own_connect(peer) &&
+	    time_before(peer->next_dial, when))
+		when = peer->next_dial;
+	queue_delayed_work(o2ib_dial_wq, &peer->work,
+			   o2ib_step_towards(when));
+}
+
+/* True if the peer is still needed. */
+bool o2ib_peer_advance(struct o2ib_peer *peer)
+{
+	bool linked = link_allows_dialling(peer->ni);
+	unsigned int usable = retire_old_conns(peer);
+
+	lockdep_assert_held(&peer->lock);
+	expire_waiting(peer, linked || usable);
+	if (usable) {
+		o2ib_peer_forget_failures(peer);
+		peer->lost = false;
+		o2ib_peer_hand_over(peer);
+	}
+	if (linked && usable)
+		add_more_conns(peer, usable);
+	else if (linked)
+		dial_for_waiting(peer);
+
+	if (!peer->nr_waiting && !remembers_failures(peer))
+		return !list_empty(&peer->lanes);
+	schedule_next_look(peer, linked);
+	return true;
+}
+
+static void back_off(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	peer->last_failure = reason;
+	peer->next_dial = jiffies +
+			  msecs_to_jiffies(o2ib_dial_pause_ms(++peer->failures));
+}
+
+static void connect_failed(struct o2ib_peer *peer, struct o2ib_lane *lane)
+{
+	bool too_hasty = lane->conn.hasty && lane->conn.reason == O2IB_NO_ADDRESS;
+	int delay_ms = -1;
+
+	if (lane->conn.retry || too_hasty)
+		delay_ms = o2ib_retry_delay_ms(++peer->rejects);
+	lane->conn.retry = delay_ms >= 0;
+	if (lane->conn.retry) {
+		peer->offer = lane->conn.limits;
+		peer->last_failure = too_hasty ? O2IB_OK : lane->conn.reason;
+		peer->next_dial = jiffies + msecs_to_jiffies(delay_ms);
+		return;
+	}
+	o2ib_peer_reset_offer(peer);
+	/* The peer may have connected to us meanwhile. */
+	o2ib_peer_hand_over(peer);
+	if (lane->disowned || lane->conn.reason == O2IB_LINK_DOWN)
+		return;
+	o2ib_peer_fail_waiting(peer, lane->conn.reason);
+	if (o2ib_reasons[lane->conn.reason].blame != O2IB_BLAME_LOCAL)
+		back_off(peer, lane->conn.reason);
+}
+
+/* Not if we closed it, nor if the peer said goodbye or is expected back at once. */
+static bool suggests_dead_peer(const struct o2ib_lane *lane)
+{
+	return o2ib_reasons[lane->conn.reason].blame != O2IB_BLAME_LOCAL &&
+	       !lane->disowned && !lane->conn.retry &&
+	       lane->conn.reason != O2IB_DISCONNECTED &&
+	       lane->conn.reason != O2IB_PEER_RESTARTED &&
+	       lane->conn.reason != O2IB_TOO_DEEP;
+}
+
+void o2ib_peer_note_closed(struct o2ib_peer *peer, struct o2ib_lane *lane)
+{
+	lockdep_assert_held(&peer->lock);
+	if (lane->conn.active && !lane->conn.was_established)
+		connect_failed(peer, lane);
+	peer->last_heard = max(peer->last_heard, lane->conn.last_heard);
+	if (list_empty(&peer->lanes) && suggests_dead_peer(lane))
+		peer->lost = true;
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of session/ offer one another. */
+#ifndef O2IB_SESSION_INTERNAL_H
+#define O2IB_SESSION_INTERNAL_H
+
+#include "session/session.h"
+
+/* Nothing announces that there is memory again. */
+#define O2IB_MEMORY_RETRY	DIV_ROUND_UP(HZ, 50)
+
+/*
+ * Each kind of work has its own queue, so that a storm of one delays no other.
+ * Writeback can depend on each of these, and so each has a rescuer.
+ */
+extern struct workqueue_struct *o2ib_data_wq;		/* completions and upcalls */
+extern struct workqueue_struct *o2ib_deadline_wq;	/* watchdogs and stand-ins */
+extern struct workqueue_struct *o2ib_dial_wq;
+extern struct workqueue_struct *o2ib_close_wq;
+extern const struct o2ib_net_calls *o2ib_net;
+
+/* One message of the upper layer, from its acceptance to its finish upcall. */
+struct o2ib_op {
+	struct o2ib_attempt attempt;	/* its entry is ours while no lane has it */
+	struct o2ib_ni *ni;
+	u64 peer;
+	void *token;
+	void *reply_token;
+	unsigned long deadline;
+	bool in_grace;		/* given up, but the device still has its pages */
+	bool orphan;		/* it has finished; see o2ib_op_finish_early() */
+	struct work_struct finish_work;
+};
+
+#define o2ib_op_of(its_attempt)	container_of(its_attempt, struct o2ib_op, attempt)
+#define o2ib_lane_of(its_conn)	container_of(its_conn, struct o2ib_lane, conn)
+
+static inline unsigned long o2ib_ni_deadline(const struct o2ib_ni *ni)
+{
+	return jiffies + (unsigned long)o2ib_ni_timeout(ni) * HZ;
+}
+
+/*
+ * How long a connection may take to open, in jiffies. An owner that can fail
+ * over needs time left to do so, but the CM must be able to repeat a request.
+ */
+static inline unsigned long o2ib_ni_connect_time(const struct o2ib_ni *ni)
+{
+	unsigned long timeout = (unsigned long)o2ib_ni_timeout(ni) * HZ;
+
+	if (!READ_ONCE(ni->peer_lost))
+		return timeout;
+	return min(timeout, max(timeout / 4, 10UL * HZ));
+}
+
+/* Long timers fire up to an eighth late, so approach a deadline in steps. */
+static inline unsigned long o2ib_step_towards(unsigned long deadline)
+{
+	return clamp_t(long, deadline - jiffies, 0, HZ);
+}
+
+/* It leads to the peer as that is now, and not to an earlier incarnation. */
+static inline bool o2ib_lane_is_current(const struct o2ib_lane *lane)
+{
+	return READ_ONCE(lane->conn.remote.stamp) == READ_ONCE(lane->peer->stamp);
+}
+
+static inline bool o2ib_lane_is_usable(const struct o2ib_lane *lane)
+{
+	return o2ib_conn_is_up(&lane->conn) && o2ib_lane_is_current(lane) &&
+	       !READ_ONCE(lane->conn.muted);
+}
+
+/* op.c */
+int o2ib_ops_init(void);
+void o2ib_ops_exit(void);
+struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token);
+void o2ib_op_finish(struct o2ib_op *op);
+void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason);
+bool o2ib_op_finish_early(struct o2ib_op *op);
+
+/* peer.c */
+struct o2ib_peer *o2ib_peer_find(struct o2ib_ni *ni, u64 nid);
+void o2ib_peer_detach(struct o2ib_lane *lane);
+
+/* submit.c: these need the peer's lock. */
+void o2ib_peer_hand_over(struct o2ib_peer *peer);
+void o2ib_peer_take_back(struct o2ib_peer *peer, struct o2ib_lane *lane);
+void o2ib_peer_stop_waiting(struct o2ib_peer *peer, struct o2ib_op *op,
+			    enum o2ib_reason reason);
+void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason);
+
+/* dial.c: so do these. */
+bool o2ib_peer_advance(struct o2ib_peer *peer);
+void o2ib_peer_note_closed(struct o2ib_peer *peer, struct o2ib_lane *lane);
+enum o2ib_reason o2ib_peer_why_waiting(struct o2ib_peer *peer);
+void o2ib_peer_reset_offer(struct o2ib_peer *peer);
+void o2ib_peer_forget_failures(struct o2ib_peer *peer);
+
+/* lane.c */
+void o2ib_lane_put(struct o2ib_lane *lane);
+
+/* worker.c: all but the first three need the connection's lock. */
+void o2ib_lane_wake(struct o2ib_conn *conn);
+void o2ib_lane_work(struct work_struct *work);
+void o2ib_lane_stand_in(struct work_struct *work);
+void o2ib_lane_push(struct o2ib_lane *lane);
+void o2ib_lane_progress(struct o2ib_lane *lane);
+void o2ib_lane_catch_up(struct o2ib_lane *lane);
+void o2ib_lane_finish_elsewhere(struct o2ib_lane *lane);
+
+/* watchdog.c and deadline.c: all but the first two need it. */
+void o2ib_lane_watchdog(struct work_struct *work);
+bool o2ib_lane_abort(struct o2ib_lane *lane, void *token);
+void o2ib_lane_watch(struct o2ib_lane *lane, unsigned long deadline);
+struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane);
+
+#endif

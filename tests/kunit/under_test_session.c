@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "under_test.h"
+
+#include "session/answer.c"
+#include "session/deadline.c"
+#include "session/dial.c"
+#include "session/init.c"
+#include "session/lane.c"
+#include "session/op.c"
+#include "session/peer.c"
+#include "session/submit.c"
+#include "session/watchdog.c"
+#include "session/worker.c"
