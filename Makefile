@@ -55,7 +55,8 @@ BUILD ?= build/$(or $(release),unknown)-$(trees)$(VARIANT:%=-%)
 
 configure_args := --with-kernel=$(abspath $(KDIR)) \
 	$(addprefix --with-lustre=,$(lustre)) $(CONFIGURE_FLAGS)
-module_sources := $(wildcard Kbuild include o2iblnd examples tests/adapter tests/gpu tests/kunit)
+module_sources := $(wildcard Kbuild include o2iblnd examples \
+	$(addprefix tests/,adapter gpu kunit pressure))
 # Without a redirection, EL 8's make runs no shell, and so has no "command".
 no_btf := $(if $(shell command -v pahole 2>/dev/null),,CONFIG_DEBUG_INFO_BTF_MODULES=)
 programs := $(patsubst %/Makefile,%,$(wildcard utils/Makefile $(if $(TESTS),tests/peer/Makefile)))

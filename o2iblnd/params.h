@@ -6,10 +6,8 @@
 #include <o2iblnd/lnd.h>
 
 #include "proto/names.h"
+#include "proto/tunables.h"
 
-#define O2IB_MIN_PEER_CREDITS	8
-#define O2IB_MAX_CONNS_PER_PEER	127
-#define O2IB_MAX_TIMEOUT	86400
 #define O2IB_MAX_INLINE		256
 
 struct o2ib_params {
@@ -46,5 +44,27 @@ extern struct o2ib_params o2ib_params;
 #define o2ib_param(name) READ_ONCE(o2ib_params.name)
 
 void o2ib_set_default_tunables(const struct o2ib_tunables *tunables);
+
+static inline void o2ib_tunables_to_values(const struct o2ib_tunables *tunables,
+					   int values[O2IB_TUNABLES])
+{
+	values[O2IB_PEER_CREDITS] = tunables->peer_credits;
+	values[O2IB_PEER_CREDITS_HIW] = tunables->peer_credits_hiw;
+	values[O2IB_CONNS_PER_PEER] = READ_ONCE(tunables->conns_per_peer);
+	values[O2IB_TOS] = READ_ONCE(tunables->tos);
+	values[O2IB_TIMEOUT] = READ_ONCE(tunables->timeout);
+}
+
+static inline struct o2ib_tunables
+o2ib_tunables_from_values(const int values[O2IB_TUNABLES])
+{
+	return (struct o2ib_tunables) {
+		.peer_credits = values[O2IB_PEER_CREDITS],
+		.peer_credits_hiw = values[O2IB_PEER_CREDITS_HIW],
+		.conns_per_peer = values[O2IB_CONNS_PER_PEER],
+		.tos = values[O2IB_TOS],
+		.timeout = values[O2IB_TIMEOUT],
+	};
+}
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef O2IBCTL_CONFIG_H
 #define O2IBCTL_CONFIG_H
 
-#include "control/tunables.h"
+#include "proto/tunables.h"
 #include "text.h"
 
 #define CONFIG_FORMAT		1

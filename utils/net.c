@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "control/tunables.h"
+#include "proto/tunables.h"
 
 static struct o2ib_name net_option(void)
 {

@@ -20,28 +20,6 @@ struct o2ib_answer {
 	char text[2000];
 };
 
-static inline void o2ib_tunables_to_values(const struct o2ib_tunables *tunables,
-					   int values[O2IB_TUNABLES])
-{
-	values[O2IB_PEER_CREDITS] = tunables->peer_credits;
-	values[O2IB_PEER_CREDITS_HIW] = tunables->peer_credits_hiw;
-	values[O2IB_CONNS_PER_PEER] = READ_ONCE(tunables->conns_per_peer);
-	values[O2IB_TOS] = READ_ONCE(tunables->tos);
-	values[O2IB_TIMEOUT] = READ_ONCE(tunables->timeout);
-}
-
-static inline struct o2ib_tunables
-o2ib_tunables_from_values(const int values[O2IB_TUNABLES])
-{
-	return (struct o2ib_tunables) {
-		.peer_credits = values[O2IB_PEER_CREDITS],
-		.peer_credits_hiw = values[O2IB_PEER_CREDITS_HIW],
-		.conns_per_peer = values[O2IB_CONNS_PER_PEER],
-		.tos = values[O2IB_TOS],
-		.timeout = values[O2IB_TIMEOUT],
-	};
-}
-
 /* params.c */
 const char *o2ib_params_networks(void);
 int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer);

@@ -3,7 +3,7 @@
 #ifndef O2IB_CONTROL_PARSE_H
 #define O2IB_CONTROL_PARSE_H
 
-#include "control/tunables.h"
+#include "proto/tunables.h"
 #include "proto/names.h"
 
 #define O2IB_MAX_NETWORKS	64

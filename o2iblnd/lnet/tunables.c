@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * LNet keeps tunables for each net, where -1 means "not given", and for each
- * interface, where 0 does. It shows whatever is left there, so the values in
- * force are written back.
+ * interface, where 0 does, except that a ToS of 0 is a real one and -1 is none.
+ * It shows whatever is left there, so the values in force are written back.
  */
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt

@@ -46,31 +46,22 @@ void o2ib_set_default_tunables(const struct o2ib_tunables *tunables)
 	spin_unlock_irq(&defaults_lock);
 }
 
-static int check_range(const char *name, int value, int low, int high,
-		       struct o2ib_why *why)
-{
-	if (value >= low && value <= high)
-		return 0;
-	return refuse(why, -ERANGE, "%s=%d is outside %d to %d", name, value,
-		      low, high);
-}
-
 /* Adjusts what ko2iblnd would adjust, and refuses what makes no sense. */
-static int settle_tunables(struct o2ib_tunables *t, struct o2ib_why *why)
+static int settle_tunables(struct o2ib_tunables *tunables, struct o2ib_why *why)
 {
-	if (check_range("peer_credits", t->peer_credits, 0, INT_MAX, why) ||
-	    check_range("peer_credits_hiw", t->peer_credits_hiw, 0, INT_MAX, why) ||
-	    check_range("conns_per_peer", t->conns_per_peer, 0,
-			O2IB_MAX_CONNS_PER_PEER, why) ||
-	    check_range("tos", t->tos, -1, U8_MAX, why) ||
-	    check_range("timeout", t->timeout, 0, O2IB_MAX_TIMEOUT, why))
-		return -ERANGE;
+	struct o2ib_wishes wishes;
+	struct o2ib_remark remark;
+	int values[O2IB_TUNABLES], i;
 
-	t->peer_credits = clamp(t->peer_credits, O2IB_MIN_PEER_CREDITS,
-				O2IB_MAX_DEPTH);
-	t->peer_credits_hiw = clamp(t->peer_credits_hiw, t->peer_credits / 2,
-				    t->peer_credits - 1);
-	t->conns_per_peer = t->conns_per_peer ?: 1;
+	o2ib_tunables_to_values(tunables, values);
+	for (i = 0; i < O2IB_TUNABLES; i++) {
+		if (!o2ib_range_check(&o2ib_tunable_ranges[i], values[i], &remark))
+			return refuse(why, -ERANGE, "%s", remark.s);
+		wishes.given[i] = true;
+		wishes.value[i] = values[i];
+	}
+	o2ib_wishes_grant(&wishes, INT_MAX, values);
+	*tunables = o2ib_tunables_from_values(values);
 	return 0;
 }
 

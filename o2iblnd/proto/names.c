@@ -87,6 +87,7 @@ static const char *read_net(const char **at, u32 *net)
 	return NULL;
 }
 
+/* in4_pton() takes leading zeros, and is not there for o2ibctl. */
 static bool read_address(const char **at, u32 *addr)
 {
 	u32 octet, i;

@@ -95,6 +95,7 @@ static bool returns_its_queue(const struct o2ib_lane *lane)
 /* Messages that a closing connection never posted go ahead of those that wait. */
 void o2ib_peer_take_back(struct o2ib_peer *peer, struct o2ib_lane *lane)
 {
+	struct list_head *queue = &lane->conn.queues[O2IB_STEP_CREDIT];
 	struct o2ib_op *op, *next;
 	unsigned int scope;
 
@@ -102,7 +103,7 @@ void o2ib_peer_take_back(struct o2ib_peer *peer, struct o2ib_lane *lane)
 	if (!returns_its_queue(lane))
 		return;
 	scope = o2ib_conn_lock(&lane->conn);
-	list_for_each_entry_safe_reverse(op, next, &lane->conn.queues[O2IB_STEP_CREDIT], attempt.entry) {
+	list_for_each_entry_safe_reverse(op, next, queue, attempt.entry) {
 		if (op->attempt.settled)
 			continue;
 		o2ib_conn_remove(&lane->conn, &op->attempt);

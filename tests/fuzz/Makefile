@@ -13,10 +13,10 @@ handshake := o2iblnd/proto/handshake o2iblnd/proto/wire o2iblnd/proto/reason
 credits := o2iblnd/proto/credits
 ping := o2iblnd/proto/ping
 names := o2iblnd/proto/names
-control := o2iblnd/control/parse o2iblnd/control/tunables $(names)
+control := o2iblnd/control/parse o2iblnd/proto/tunables $(names)
 plan := o2iblnd/selftest/plan $(names)
 text := utils/text
-import := utils/config utils/text o2iblnd/control/tunables $(names)
+import := utils/config utils/text o2iblnd/proto/tunables $(names)
 import_libraries := -lyaml
 
 stand_ins := $(addprefix $(O)/include/,compat.h \

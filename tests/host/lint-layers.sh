@@ -8,7 +8,7 @@ cd o2iblnd
 # includes_only FOLDER PATTERN: its own headers, the public ones, and those that match.
 includes_only() {
 	grep -rq '^#include "' "$1"
-	fails grep -rnP "^#include \"(?!($1/)?[\\w]+\\.h\"(?<!params\\.h\"|stats\\.h\")|($2))" "$1"
+	fails grep -rnP "^#include \"(?!($1/)?[\\w]+\\.h\"(?<!params\\.h\"|stats\\.h\"|observer\\.h\")|($2))" "$1"
 }
 
 no_circle() {
@@ -16,10 +16,14 @@ no_circle() {
 		tsort >/dev/null
 }
 
-SHARED='params\.h|stats\.h'
 check "proto/ includes no other layer" includes_only proto 'proto/'
-check "device/ includes only proto/" includes_only device "proto/|$SHARED"
-check "transport/ includes only device/ and proto/" includes_only transport "device/|proto/|$SHARED"
+below='proto/|params\.h|stats\.h'
+check "device/ includes only proto/" includes_only device "$below"
+check "conn/ includes only device/ and below" includes_only conn "$below|device/(?!internal)"
+below+='|observer\.h|(device|conn)/(?!internal)'
+check "session/ includes only conn/ and below" includes_only session "$below"
+check "net/ includes only session/ and below" includes_only net "$below|session/(?!internal)"
+check "session/ calls no verb" fails grep -rnE '\b(ib|rdma)_[a-z_]+\(' session
 check "portals/ reaches the transport only through lnd.h" includes_only portals 'proto/'
 check "so does lnet/" includes_only lnet 'lnet/'
 check "selftest/ uses only the public headers" includes_only selftest 'selftest/'

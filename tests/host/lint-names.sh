@@ -14,7 +14,7 @@ configured_with_prefix() {
 	fails grep -P '^#\s*define (?!O2IB_)' "$dir/config.h"
 }
 
-IN_SOURCES=(-r '--include=*.[ch]' examples include o2iblnd tests/{adapter,gpu,kunit})
+IN_SOURCES=(-r '--include=*.[ch]' examples include o2iblnd tests/{adapter,gpu,kunit,pressure})
 
 check "configure defines only O2IB_ symbols" configured_with_prefix
 check "no source names a HAVE_ symbol without the prefix" fails grep -n '\bHAVE_' "${IN_SOURCES[@]}"

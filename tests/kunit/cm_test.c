@@ -2,6 +2,7 @@
 /* Connection events in every order, through the real handlers. */
 #include "rig.h"
 
+#include "conn/internal.h"
 #include "proto/handshake.h"
 
 #define PLAYED_STAMP	77

@@ -8,4 +8,5 @@
 #include "proto/ping.c"
 #include "proto/reason.c"
 #include "proto/state.c"
+#include "proto/tunables.c"
 #include "proto/wire.c"

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The rules for a net's settings. o2ibctl compiles them too, for dry runs. */
-#ifndef O2IB_CONTROL_TUNABLES_H
-#define O2IB_CONTROL_TUNABLES_H
+#ifndef O2IB_PROTO_TUNABLES_H
+#define O2IB_PROTO_TUNABLES_H
 
 #include <linux/types.h>
 
+#define O2IB_MIN_PEER_CREDITS	8
+#define O2IB_MAX_CONNS_PER_PEER	127
+#define O2IB_MAX_TIMEOUT	86400
 #define O2IB_DEFAULT_CREDITS	256
 #define O2IB_DEFAULT_TIMEOUT	50
 #define O2IB_DEFAULT_IFNAME	"ib0"

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
 
-#include "control/tunables.h"
-#include "params.h"
+#include "proto/tunables.h"
 
 #define MAX_PEER_CREDITS	255
 
