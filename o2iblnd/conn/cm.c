@@ -256,7 +256,6 @@ static void establish(struct o2ib_conn *conn)
 	conn->last_sent = jiffies;
 	conn->last_received = jiffies;
 	conn->last_credited = jiffies;
-	conn->sq.last_done = jiffies;
 	conn->last_heard = ktime_get_seconds();
 	/* On iWARP, data that follows our CONNACK too closely would spoil it. */
 	WRITE_ONCE(conn->muted, conn->iwarp && !conn->active);

@@ -135,30 +135,42 @@ static void wait_for_notified_cm(struct o2ib_conn *conn)
 	wait_for_completion_timeout(&conn->cm_established, O2IB_NOTIFY_WAIT);
 }
 
-/*
- * Gets every attempt's pages back from the device and the peer, and waits for
- * neither for long. The CM handler ignores a closing connection, and everyone else
- * looks at its state under the lock before they touch a verb.
- */
-void o2ib_conn_shut(struct o2ib_conn *conn)
+static void end_all(struct o2ib_conn *conn)
 {
 	struct o2ib_attempt *attempt;
 	int step;
 
-	o2ib_cm_stop_connecting(conn);
-	wait_for_notified_cm(conn);
-	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
-		rdma_disconnect(conn->id);
-	/* Destroying the queue pair can be slow, so if we may, we do it later. */
-	if (!o2ib_qp_drain(conn))
-		o2ib_qp_destroy(conn);
 	o2ib_qp_revoke_keys(conn);
-
 	mutex_lock(&conn->lock);
 	for (step = 0; step < O2IB_STEP_ENDED; step++)
 		while ((attempt = o2ib_first(conn, step)))
 			o2ib_conn_end(conn, attempt, conn->reason);
 	mutex_unlock(&conn->lock);
+}
+
+/*
+ * Stops the queue pair and, if the device gives back every request in time, ends every
+ * attempt. The CM handler ignores a closing connection, and everyone else looks at its
+ * state under the lock before they touch a verb.
+ */
+void o2ib_conn_shut(struct o2ib_conn *conn)
+{
+	o2ib_cm_stop_connecting(conn);
+	wait_for_notified_cm(conn);
+	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
+		rdma_disconnect(conn->id);
+	conn->drained = o2ib_qp_drain(conn);
+	if (conn->drained)
+		end_all(conn);
+}
+
+/* Ends any attempts that are left. Some drivers flush a queue without a rescuer here. */
+void o2ib_conn_free_queues(struct o2ib_conn *conn)
+{
+	o2ib_qp_destroy(conn);
+	if (!conn->drained)
+		end_all(conn);
+	o2ib_qp_free(conn);
 }
 
 /* This sends the disconnect request if that is still owed, and lets the device go. */

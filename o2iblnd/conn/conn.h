@@ -90,6 +90,7 @@ struct o2ib_conn {
 	struct o2ib_domain *domain;	/* the regions of @pd */
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	bool drained;
 	enum o2ib_reason async_error;	/* no lock: set in interrupts */
 	struct o2ib_sq sq;
 	struct o2ib_rq rq;

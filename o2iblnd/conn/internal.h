@@ -30,12 +30,13 @@ void o2ib_conn_end(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);	/* no lock */
 void o2ib_cm_stop_connecting(struct o2ib_conn *conn);			/* no lock */
 
-/* qp.c; the last four are for the teardown, which holds no lock. */
+/* qp.c; the last five are for the teardown, which holds no lock. */
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
 int o2ib_qp_stop(struct o2ib_conn *conn);
 bool o2ib_qp_drain(struct o2ib_conn *conn);
 void o2ib_qp_revoke_keys(struct o2ib_conn *conn);
 void o2ib_qp_destroy(struct o2ib_conn *conn);
+void o2ib_qp_free(struct o2ib_conn *conn);
 
 /* sq.c */
 int o2ib_sq_create(struct o2ib_conn *conn);

@@ -22,7 +22,7 @@ static enum o2ib_reason map_sink(struct o2ib_conn *conn, struct o2ib_attempt *at
 		return O2IB_NO_REGION;
 
 	reason = o2ib_map_sink(device, &attempt->map, &attempt->data, attempt->region->mr);
-	if (attempt->map.bounce)
+	if (!reason && attempt->map.bounce)
 		o2ib_count(conn, O2IB_STAT_BOUNCES, 1);
 	return reason;
 }

@@ -286,7 +286,7 @@ void o2ib_qp_revoke_keys(struct o2ib_conn *conn)
 		o2ib_domain_revoke(conn->domain);
 }
 
-/* After this the device touches none of our memory. It may be called twice. */
+/* After this the device touches none of our memory. */
 void o2ib_qp_destroy(struct o2ib_conn *conn)
 {
 	struct ib_cq *cq = conn->cq;
@@ -302,9 +302,8 @@ void o2ib_qp_destroy(struct o2ib_conn *conn)
 	ib_destroy_cq(cq);
 }
 
-void o2ib_conn_free_queues(struct o2ib_conn *conn)
+void o2ib_qp_free(struct o2ib_conn *conn)
 {
-	o2ib_qp_destroy(conn);
 	if (conn->domain)
 		o2ib_domain_destroy(conn->domain);
 	if (conn->pd) {

@@ -20,7 +20,7 @@ struct o2ib_sq {
 	u32 max_inline;
 	u32 next;			/* the next request's number */
 	u32 done;			/* all before this have completed */
-	unsigned long last_done;	/* when @done last moved */
+	unsigned long last_done;	/* when @done last moved, or the queue was empty */
 	bool failed;			/* completions prove nothing more */
 	bool cut_short;			/* a post was refused part-way */
 	DECLARE_KFIFO_PTR(signals, u32);	/* @done after each signal */

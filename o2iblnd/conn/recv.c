@@ -34,7 +34,6 @@ static enum o2ib_reason start_writer(struct o2ib_attempt *attempt,
 	writer->frag = writer->frags;
 	writer->rkey = desc->rkey;
 	writer->left = attempt->length;
-	writer->sg = attempt->map.table.sgl;
 	return O2IB_OK;
 }
 

@@ -96,7 +96,7 @@ static u8 request_type(const struct o2ib_conn *conn, const struct o2ib_attempt *
 }
 
 /*
- * Pages are mapped only now, so the credits bound how many are mapped. False if
+ * A sink is mapped only now, so the credits bound how many are mapped. False if
  * it must wait for a region, or for memory.
  */
 static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
@@ -106,8 +106,7 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 		.hdr = &attempt->hdr,
 		.cookie = attempt->cookie,
 	};
-	bool bulk = msg.type == O2IB_PUT_REQ || msg.type == O2IB_GET_REQ;
-	enum o2ib_reason reason = bulk ? o2ib_map(conn, attempt) : O2IB_OK;
+	enum o2ib_reason reason = msg.type == O2IB_GET_REQ ? o2ib_map(conn, attempt) : O2IB_OK;
 
 	if (attempt->lacks)
 		return false;
@@ -208,8 +207,11 @@ static void add_done(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 	}
 }
 
-/* The answer to a GET is mapped only when its turn comes. False if it must wait. */
-static bool map_reply(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
+/*
+ * A source is mapped only when it can be written, so it holds nothing while it waits
+ * for the peer. False if it must wait for memory.
+ */
+static bool map_source(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 {
 	enum o2ib_reason reason = o2ib_map(conn, attempt);
 
@@ -237,14 +239,14 @@ static bool start_writing(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 
 /*
  * A transfer may be longer than the queue: it goes on as slots come free. One that
- * waits for memory is passed by, since those behind it may hold what it needs.
+ * waits for memory is passed by, since a DONE behind it may free some.
  */
 static void push_writes(struct o2ib_conn *conn)
 {
 	struct o2ib_attempt *attempt, *next;
 
 	list_for_each_entry_safe(attempt, next, &conn->queues[O2IB_STEP_WRITE], entry) {
-		if (attempt->writer.left && !attempt->writer.sg && !map_reply(conn, attempt))
+		if (attempt->writer.left && !attempt->writer.sg && !map_source(conn, attempt))
 			continue;
 		if (attempt->writer.left && !attempt->writer.started && !start_writing(conn, attempt))
 			return;

@@ -345,6 +345,8 @@ static int post_chain(struct o2ib_conn *conn)
 	u32 end = sq->next - sq->nr_wrs;
 	int err;
 
+	if (sq->done == end)
+		sq->last_done = jiffies;
 	o2ib_sq_signal(conn);
 	o2ib_count(conn, O2IB_STAT_POSTS, 1);
 	o2ib_count(conn, O2IB_STAT_WORK_REQUESTS, sq->nr_wrs);

@@ -8,11 +8,19 @@
 #include "device/internal.h"
 #include "iter.h"
 
-/* Scatterlists for when memory has run out, each enough for an unaligned MiB. */
-#define RESERVED_LISTS		32
+/*
+ * Scatterlists for when memory has run out, each enough for an unaligned MiB. A sink
+ * keeps its list until the peer has mapped a source, so they must not share a pool.
+ */
+#define RESERVED_LISTS		16
 #define RESERVED_LIST_LENGTH	(O2IB_MTU / PAGE_SIZE + 1)
 
-static mempool_t *reserved_lists;
+static mempool_t *source_reserve, *sink_reserve;
+
+static mempool_t *reserve_for(const struct o2ib_mapping *map)
+{
+	return map->direction == DMA_TO_DEVICE ? source_reserve : sink_reserve;
+}
 
 /* Only the filling of the pool may sleep. Later it just lends what it has. */
 static void *alloc_reserved_list(gfp_t gfp, void *unused)
@@ -28,14 +36,20 @@ static void free_reserved_list(void *list, void *unused)
 
 int o2ib_mapping_init(void)
 {
-	reserved_lists = mempool_create(RESERVED_LISTS, alloc_reserved_list,
+	source_reserve = mempool_create(RESERVED_LISTS, alloc_reserved_list,
 					free_reserved_list, NULL);
-	return reserved_lists ? 0 : -ENOMEM;
+	sink_reserve = mempool_create(RESERVED_LISTS, alloc_reserved_list,
+				      free_reserved_list, NULL);
+	if (source_reserve && sink_reserve)
+		return 0;
+	o2ib_mapping_exit();
+	return -ENOMEM;
 }
 
 void o2ib_mapping_exit(void)
 {
-	mempool_destroy(reserved_lists);
+	mempool_destroy(source_reserve);
+	mempool_destroy(sink_reserve);
 }
 
 static bool alloc_list(struct o2ib_mapping *map, unsigned int count)
@@ -47,7 +61,7 @@ static bool alloc_list(struct o2ib_mapping *map, unsigned int count)
 		return true;
 
 	table->sgl = count <= RESERVED_LIST_LENGTH ?
-		     mempool_alloc(reserved_lists, O2IB_GFP_NOW) : NULL;
+		     mempool_alloc(reserve_for(map), O2IB_GFP_NOW) : NULL;
 	table->orig_nents = count;
 	if (table->sgl)
 		sg_init_table(table->sgl, count);
@@ -85,7 +99,7 @@ static void unmap_runs(struct o2ib_device *device, struct o2ib_mapping *map)
 		ib_dma_unmap_sg(device->ib, table->sgl, table->orig_nents, map->direction);
 	map->nr_mapped = 0;
 	if (table->sgl && map->reserved)
-		mempool_free(table->sgl, reserved_lists);
+		mempool_free(table->sgl, reserve_for(map));
 	else if (table->sgl)
 		sg_free_table(table);
 	table->sgl = NULL;

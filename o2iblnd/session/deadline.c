@@ -84,6 +84,18 @@ static struct o2ib_op *find_token(struct o2ib_conn *conn, void *token)
 	return NULL;
 }
 
+/* An owner's own timer may run just ahead of ours, and must learn as much from it. */
+static void cancel(struct o2ib_lane *lane, struct o2ib_op *op)
+{
+	enum o2ib_reason reason = why_late(lane, op);
+
+	if (!recently(lane, op->attempt.started) && has_stopped_moving(lane, op, reason))
+		o2ib_conn_close_locked(&lane->conn, reason);
+	else
+		give_up(lane, op, reason);
+	o2ib_lane_progress(lane);
+}
+
 /* False if the message is not on this lane. */
 bool o2ib_lane_abort(struct o2ib_lane *lane, void *token)
 {
@@ -94,8 +106,7 @@ bool o2ib_lane_abort(struct o2ib_lane *lane, void *token)
 		/* Its teardown must fail it, and not keep it for the next connection. */
 		o2ib_attempt_settle(&op->attempt, lane->conn.reason);
 	} else if (op && !op->in_grace) {
-		give_up(lane, op, why_late(lane, op));
-		o2ib_lane_progress(lane);
+		cancel(lane, op);
 	}
 	o2ib_conn_unlock(&lane->conn, scope);
 	return op;

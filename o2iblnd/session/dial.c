@@ -157,7 +157,7 @@ static void dial_for_waiting(struct o2ib_peer *peer)
 		o2ib_peer_fail_waiting(peer, reason);
 }
 
-static void schedule_next_look(struct o2ib_peer *peer, bool linked)
+static void schedule_next_look(struct o2ib_peer *peer, bool may_dial)
 {
 	unsigned long when = jiffies + HZ;
 	struct o2ib_op *op;
@@ -165,7 +165,7 @@ static void schedule_next_look(struct o2ib_peer *peer, bool linked)
 	list_for_each_entry(op, &peer->waiting, attempt.entry)
 		if (time_before(op->deadline, when))
 			when = op->deadline;
-	if (linked && peer->nr_waiting && !own_connect(peer) &&
+	if (may_dial && peer->nr_waiting && !own_connect(peer) &&
 	    time_before(peer->next_dial, when))
 		when = peer->next_dial;
 	queue_delayed_work(o2ib_dial_wq, &peer->work,
@@ -192,7 +192,7 @@ bool o2ib_peer_advance(struct o2ib_peer *peer)
 
 	if (!peer->nr_waiting && !remembers_failures(peer))
 		return !list_empty(&peer->lanes);
-	schedule_next_look(peer, linked);
+	schedule_next_look(peer, linked && !usable);
 	return true;
 }
 

@@ -92,6 +92,26 @@ static void log_closing(const struct o2ib_lane *lane)
 			 conn->reason);
 }
 
+static void finish_ended(struct o2ib_lane *lane)
+{
+	mutex_lock(&lane->conn.lock);
+	o2ib_lane_finish_elsewhere(lane);
+	mutex_unlock(&lane->conn.lock);
+}
+
+/* The slow half of the teardown. No message waits for it, unless the device is dead. */
+static void free_queues(struct work_struct *work)
+{
+	struct o2ib_lane *lane = container_of(work, struct o2ib_lane, freeing);
+	unsigned int scope = memalloc_noio_save();
+
+	o2ib_conn_free_queues(&lane->conn);
+	finish_ended(lane);
+	if (o2ib_conn_can_say_goodbye(&lane->conn) || !postpone_goodbye(lane))
+		say_goodbye(&lane->goodbye);
+	memalloc_noio_restore(scope);
+}
+
 /*
  * Waits for no upcall and no peer. Who else could still touch the lane: senders,
  * the worker and its stand-in see that it is closing, and hold references; the
@@ -110,15 +130,9 @@ static void teardown(struct work_struct *work)
 	o2ib_peer_detach(lane);
 	cancel_delayed_work_sync(&lane->watchdog);
 	o2ib_conn_shut(conn);
-
-	mutex_lock(&conn->lock);
 	log_closing(lane);
-	o2ib_lane_finish_elsewhere(lane);
-	mutex_unlock(&conn->lock);
-
-	o2ib_conn_free_queues(conn);
-	if (o2ib_conn_can_say_goodbye(conn) || !postpone_goodbye(lane))
-		queue_work(o2ib_control_wq, &lane->goodbye);
+	finish_ended(lane);
+	queue_work(o2ib_control_wq, &lane->freeing);
 	memalloc_noio_restore(scope);
 }
 
@@ -255,6 +269,7 @@ struct o2ib_lane *o2ib_lane_create(struct o2ib_peer *peer, struct rdma_cm_id *re
 	INIT_DELAYED_WORK(&lane->stand_in, o2ib_lane_stand_in);
 	INIT_DELAYED_WORK(&lane->watchdog, o2ib_lane_watchdog);
 	INIT_WORK(&lane->teardown, teardown);
+	INIT_WORK(&lane->freeing, free_queues);
 	INIT_WORK(&lane->goodbye, say_goodbye);
 
 	describe_conn(&lane->conn, peer, request);

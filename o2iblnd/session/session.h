@@ -109,12 +109,13 @@ struct o2ib_lane {
 	unsigned long last_used;	/* by the upper layer */
 
 	struct work_struct teardown;
+	struct work_struct freeing;
 	struct work_struct goodbye;
 	struct list_head goodbye_entry;	/* ni->lock */
 	struct rcu_head rcu;
 };
 
-/* It has no rescuer, so its work may destroy a CM id, which can flush such a queue. */
+/* It has no rescuer, so its work may call verbs that flush a queue with none. */
 extern struct workqueue_struct *o2ib_control_wq;
 
 /* What net/ does for this layer. */

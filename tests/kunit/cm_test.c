@@ -183,6 +183,7 @@ static void time_out(struct o2ib_conn *conn)
 
 	scoped_guard(mutex, &conn->lock) {
 		o2ib_lane_of(conn)->handshake_deadline = jiffies;
+		conn->sq.last_done = jiffies - 60 * HZ;
 		op = rig_first_op(conn, O2IB_STEP_COMPLETION);
 		if (op)
 			rig_make_late(op);

@@ -113,7 +113,7 @@ static void a_late_short_reply_is_dropped(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, area_holds(sink, 3, 0));
 }
 
-static struct trip *cancel_in_mid_write(struct kunit *test)
+static struct trip *stuck_in_mid_write(struct kunit *test)
 {
 	struct trip *trip = rig_trip(test, TAKE, area_new(test, PAGES, 0, 8192));
 
@@ -121,18 +121,16 @@ static struct trip *cancel_in_mid_write(struct kunit *test)
 	fake.hold_writes = true;
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, area_new(test, PAGES, 0, 8192), trip);
 	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(fake.write_held)));
-	cancel(trip);
 	return trip;
 }
 
 static void a_write_that_completes_spares_the_connection(struct kunit *test)
 {
-	struct trip *trip = cancel_in_mid_write(test);
-	struct o2ib_conn *conn = rig_conn(rig.a);
+	struct trip *trip = stuck_in_mid_write(test);
 
-	/* However slow this machine is. */
-	scoped_guard(mutex, &conn->lock)
-		rig_first_op(conn, O2IB_STEP_COMPLETION)->deadline += 60 * HZ;
+	/* So that its time of grace lasts, however slow this machine is. */
+	rig_stop_watchdog(rig_conn(rig.a));
+	cancel(trip);
 	KUNIT_EXPECT_EQ(test, atomic_read(&trip->sent.finishes), 0);
 	fake.hold_writes = false;
 	fake_resume();
@@ -142,8 +140,9 @@ static void a_write_that_completes_spares_the_connection(struct kunit *test)
 
 static void a_write_that_is_stuck_does_not(struct kunit *test)
 {
-	struct trip *trip = cancel_in_mid_write(test);
+	struct trip *trip = stuck_in_mid_write(test);
 
+	cancel(trip);
 	EXPECT_OUTCOME(test, trip->sent, O2IB_SEND_TIMEOUT, 0);
 	KUNIT_EXPECT_TRUE(test, rig_no_conns());
 	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[O2IB_ABORTED]), 1);
@@ -192,7 +191,8 @@ static void an_orphan_closes_a_silent_connection(struct kunit *test)
 
 	rig_start(test, 8, 8);
 	trip = parked_put(test, 8192);
-	o2ib_params.timeout = 1;
+	/* Long enough for the message to count as young when it is cancelled. */
+	o2ib_params.timeout = 4;
 	cancel(trip);
 	KUNIT_EXPECT_TRUE(test, rig_no_conns());
 	KUNIT_EXPECT_EQ(test, atomic_read(&rig.closed[O2IB_ANSWER_TIMEOUT]), 1);

@@ -271,8 +271,10 @@ static void overstep(struct kunit *test)
 
 static void what_was_not_agreed_is_refused(struct kunit *test)
 {
-	rig_start(test, 8, 8);
-	overstep(test);
+	/* This one needs large buffers at both ends, so here it is B that forgets. */
+	connect_with(test, O2IB_EXT_LARGE);
+	WRITE_ONCE(rig_conn(rig.b)->limits.extensions, 0);
+	enable(0);
 	expect_refused(test, O2IB_HDR_PUT, one_page, O2IB_BAD_LENGTH);
 	overstep(test);
 	expect_refused(test, O2IB_HDR_GET, one_page, O2IB_BAD_TYPE);

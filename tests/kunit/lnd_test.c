@@ -199,10 +199,7 @@ static void a_blocked_upcall_leaves_nothing_to_the_watchdog(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(parked); i++)
 		parked[i] = parked_put(test, 8192);
 	conn = rig_conn(rig.b);
-	cancel_delayed_work_sync(&o2ib_lane_of(conn)->watchdog);
-	/* No message asks for an earlier look than one that is overdue. */
-	scoped_guard(mutex, &conn->lock)
-		o2ib_lane_of(conn)->next_check = jiffies - HZ;
+	rig_stop_watchdog(conn);
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, blocked);
 	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(blocked->order)));
 

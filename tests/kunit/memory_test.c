@@ -14,7 +14,7 @@ static void an_open_connection_moves_a_megabyte(struct kunit *test)
 	both_ways(test, (struct shape){ GAPS, 0, 100 }, (struct shape){ GAPS, 0, 100 });
 }
 
-/* Each end has one region, and more transfers than there are reserved lists. */
+/* B has one region, and A has more PUTs under way than there are reserved lists. */
 static void transfers_take_turns_with_the_reserve(struct kunit *test)
 {
 	struct trip *trips[80];

@@ -102,7 +102,15 @@ static inline struct o2ib_op *rig_first_op(struct o2ib_conn *conn, enum o2ib_ste
 	return list_first_entry_or_null(&conn->queues[step], struct o2ib_op, attempt.entry);
 }
 
-/* Likewise. It gets no allowance for having been posted late. */
+/* For good: no message asks for an earlier look than one that is overdue. */
+static inline void rig_stop_watchdog(struct o2ib_conn *conn)
+{
+	cancel_delayed_work_sync(&o2ib_lane_of(conn)->watchdog);
+	scoped_guard(mutex, &conn->lock)
+		o2ib_lane_of(conn)->next_check = jiffies - HZ;
+}
+
+/* Needs the connection's lock. It gets no allowance for having been posted late. */
 static inline void rig_make_late(struct o2ib_op *op)
 {
 	op->attempt.posted = 0;

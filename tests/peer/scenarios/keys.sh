@@ -134,7 +134,7 @@ finished_get_key() {
 	run_fails get "$refusal"
 }
 
-# A source is never registered, so no key to it exists.
+# A source of a few pages is not registered, so no key to it exists.
 sources_have_no_key() {
 	local before
 	read -r before <$SYS/objects/mrs
