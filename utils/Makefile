@@ -38,4 +38,6 @@ install: $(O)/o2ibctl
 uninstall:
 	rm -f $(program) $(manual) $(completion) $(unit)
 
+# An old dependency file may name a shared source that has since moved.
+../o2iblnd/%.c: ;
 -include $(objects:.o=.d)

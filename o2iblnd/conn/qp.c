@@ -167,6 +167,15 @@ static int create_queues(struct o2ib_conn *conn)
 	return 0;
 }
 
+/* Once a dialler has given up, the CM refuses its queue pair as if the device had. */
+static bool request_is_withdrawn(struct o2ib_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };
+	int mask;
+
+	return !conn->active && rdma_init_qp_attr(conn->id, &attr, &mask);
+}
+
 /* No attribute tells what the device's memory allows. */
 static int create_largest_queues(struct o2ib_conn *conn)
 {
@@ -174,7 +183,8 @@ static int create_largest_queues(struct o2ib_conn *conn)
 
 	for (;;) {
 		err = create_queues(conn);
-		if (!err || conn->limits.depth <= O2IB_MIN_PEER_CREDITS)
+		if (!err || conn->limits.depth <= O2IB_MIN_PEER_CREDITS ||
+		    request_is_withdrawn(conn))
 			return err;
 		conn->limits.depth = max(conn->limits.depth / 2,
 					 O2IB_MIN_PEER_CREDITS);
@@ -225,6 +235,8 @@ enum o2ib_reason o2ib_conn_create_queues(struct o2ib_conn *conn)
 	if (reason)
 		return reason;
 	err = create_largest_queues(conn);
+	if (err && request_is_withdrawn(conn))
+		return O2IB_DISCONNECTED;
 	if (err)
 		return o2ib_device_refused(device->ib, "create a connection's queues", err);
 	if (o2ib_sq_create(conn) || o2ib_rq_create(conn))

@@ -319,6 +319,15 @@ static void a_hasty_attempt_names_the_cause(struct kunit *test)
 	dismiss(test, s);
 }
 
+static void a_withdrawn_request_is_no_fault_of_the_device(struct kunit *test)
+{
+	start_silent(test);
+	fake.requests_withdrawn = true;
+	fake.qp_error = -EINVAL;
+	KUNIT_EXPECT_FALSE(test, played_request(1, 8)->accepted);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_DISCONNECTED])));
+}
+
 static void data_completes_the_handshake(struct kunit *test)
 {
 	struct trip *trips[6];
@@ -526,6 +535,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(close_races_a_running_handler),
 	KUNIT_CASE_SLOW(a_failed_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(a_hasty_attempt_names_the_cause),
+	KUNIT_CASE_SLOW(a_withdrawn_request_is_no_fault_of_the_device),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
 	KUNIT_CASE_SLOW(a_disconnect_waits_for_the_notified_cm),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),

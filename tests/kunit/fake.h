@@ -43,6 +43,7 @@ struct fake {
 	bool neighbour_moved;
 	bool silent_cm;		/* the test delivers every event itself */
 	bool connect_blocks;	/* as TCP does for a silent host */
+	bool requests_withdrawn;
 	bool lose_established;	/* to the passive side */
 	bool paused;		/* see fake_resume() */
 	bool hold_writes;	/* the dialler's queue stops at an RDMA write */
