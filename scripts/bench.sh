@@ -5,6 +5,8 @@ set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=scripts/lib/measure.sh
 . "$(dirname "$0")/lib/measure.sh"
+# shellcheck source=scripts/lib/release.sh
+. "$TOP/scripts/lib/release.sh"
 # shellcheck source=scripts/bench/alone.sh
 . "$TOP/scripts/bench/alone.sh"
 # shellcheck source=scripts/bench/lustre.sh
@@ -14,7 +16,11 @@ ALONE_SECTIONS="verbs scale"
 LUSTRE_SECTIONS="memory counts lst"
 
 : "${SECTIONS:=$ALONE_SECTIONS${LUSTRE:+ $LUSTRE_SECTIONS}}" "${ROWS:=.}"
-: "${ARMS:=stock ours control ours-stock stock-ours}" "${DEPTHS:=8 32}"
+# A tarball has no history to build the release from, and real hosts build their own modules.
+can_run_release() { [ -z "${HOSTS-}${BORROW-}" ] && has_release; }
+
+: "${ARMS:=stock ours control ours-stock stock-ours$(! can_run_release || echo ' release')}"
+: "${DEPTHS:=8 32}"
 : "${DURATION:=1}" "${BUDGET:=1040}" "${OUT:=$TOP/build/bench}"
 SAMPLES=$OUT/samples.jsonl
 ON_NODE=". $TOP/scripts/bench/node.sh;"
@@ -34,6 +40,8 @@ check_variables() {
 		among "$word" "${!ARM_DRIVERS[*]}" ||
 			die "ARMS may hold ${!ARM_DRIVERS[*]}, but not $word"
 	done
+	! among release "$ARMS" || can_run_release ||
+		die "the arm release needs guests of its own, and the commit $RELEASE"
 	for word in $DEPTHS ${ROUNDS-} $BUDGET; do
 		[[ $word =~ ^[1-9][0-9]*$ ]] ||
 			die "DEPTHS, ROUNDS and BUDGET take whole numbers above 0, not $word"

@@ -4,7 +4,7 @@
 
 # The drivers of lst's client and of its server.
 declare -A ARM_DRIVERS=([stock]="stock stock" [control]="stock stock" [ours]="ours ours"
-	[ours-stock]="ours stock" [stock-ours]="stock ours")
+	[ours-stock]="ours stock" [stock-ours]="stock ours" [release]="release release")
 
 # Name, bytes, RPCs in flight and lst's test.
 lst_rows() {
@@ -97,11 +97,20 @@ lst_round() {
 	[[ $(lst_rows) != *-1M* ]] || attempt perftest_sample 1048576 section=lst row=1M "round=$1"
 }
 
+copy_release() {
+	local built
+	say "Building the release $RELEASE"
+	built=$(build_release "${kernel_dir[lustre]:?}/build" "${kernel_lustre[lustre]:?}")
+	ON_NODE+=" RELEASE_MODULES=$built;"
+	nodes copy_modules
+}
+
 # Without $ROUNDS, as many as end within $BUDGET seconds of the benchmark's start.
 section_lst() {
 	local round start
 	[ -n "$(lst_rows)" ] || return 0
 	among counts "$SECTIONS" || start_over
+	! among release "$ARMS" || copy_release
 	start=$SECONDS
 	for ((round = 0; round < ${ROUNDS:-9}; round++)); do
 		if [ -z "${ROUNDS-}" ] && ((round && SECONDS + (SECONDS - start) / round > BUDGET)); then

@@ -47,7 +47,10 @@ describe() {
 }
 
 # A guest reads the checkout slowly, and these are loaded again and again.
-copy_modules() { cp "$MODULES"/o2iblnd*.ko $STATE/; }
+copy_modules() {
+	cp "$MODULES"/o2iblnd*.ko $STATE/
+	[ -z "${RELEASE_MODULES-}" ] || install -Dt $STATE/release "$RELEASE_MODULES"/o2iblnd*.ko
+}
 
 # Undo all that the benchmark does to a node.
 leave() {
@@ -270,16 +273,18 @@ lnet_begin() {
 	site_modprobe lnet_selftest
 }
 
-# driver_up ours|stock DEPTH: freshly loaded, even if it is the one in use.
+# driver_up ours|release|stock DEPTH: freshly loaded, even if it is the one in use.
 driver_up() {
+	local from=$STATE
 	[ -d /sys/module/lnet ] || lnet_begin
 	driver_down
 	: >$STATE/nets
 	if [ "$1" = stock ]; then
 		insmod "$SITE_MODULES/ko2iblnd.ko" peer_credits="$2"
 	else
-		insmod $STATE/o2iblnd.ko peer_credits="$2"
-		insmod $STATE/o2iblnd_lnet.ko
+		[ "$1" = ours ] || from+=/$1
+		insmod "$from/o2iblnd.ko" peer_credits="$2"
+		insmod "$from/o2iblnd_lnet.ko"
 	fi
 	net_add
 	echo o2ib >$STATE/nets

@@ -71,6 +71,15 @@ def lst_mixed(samples: Samples) -> Iterator[Row]:
             yield {**row, "Target": "≥ 1.0"}
 
 
+def lst_beside_release(samples: Samples) -> Iterator[Row]:
+    for names, case in cases(samples.where(section="lst")):
+        figure = bandwidth if case.items[0]["bytes"] else rate
+        release, ours = case.where(arm="release"), case.where(arm="ours")
+        if release.items:
+            yield {**names, "Release": release.spread(figure), "Ours": ours.spread(figure),
+                   **at_least(ours.over(release, rate), 0.95, noise(case))}
+
+
 def lst_beside_verbs(samples: Samples) -> Iterator[Row]:
     raw = samples.where(section="lst", arm="ib_write_bw")
     for names, case in cases(samples.where(section="lst", arm="ours", bytes=2**20)):
@@ -138,6 +147,7 @@ def tables(samples: Samples) -> list[Table]:
     every = [Table(make.__name__, title, list(make(samples))) for make, title in (
         (lst_rates, "Ours against stock: pings a second, or MiB/s"),
         (lst_mixed, "Ours at one end, as a ratio to stock at both"),
+        (lst_beside_release, "Ours against our last release: pings a second, or MiB/s"),
         (lst_beside_verbs, "lst against bare verbs: MiB/s"),
         (lst_cpu, "Busy CPU time for each RPC: µs"),
         (lst_counts, "Counts for each RPC"),

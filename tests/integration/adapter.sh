@@ -41,8 +41,8 @@ check "and the log has the errno" on a 'dmesg | grep "rxe0 could not create a me
 
 with command_us=500
 burst
-# It outlasts the 10 s after which an idle connection frees its spare buffers.
-sleep 13
+# It outlasts every timer of an idle connection but the keepalive.
+sleep 45
 commands=$(on a 'cat $ADAPTER/region_commands')
 burst
 check "a burst, a pause and the same burst take no more commands" \

@@ -5,21 +5,13 @@
 # timeout: 900
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
+# shellcheck source=scripts/lib/release.sh
+. "$TOP/scripts/lib/release.sh"
 
-RELEASE=6b3e724
-TREE=$TOP/build/release-$RELEASE
-
-release_make() {
-	env -u MAKEFLAGS -u MAKELEVEL make -s -C "$TREE" -j"$(nproc)" KDIR="$kdir" LUSTRE= "$@"
-}
-
-git -C "$TOP" cat-file -e $RELEASE 2>/dev/null || skip "this checkout lacks the commit $RELEASE"
-kdir=$("$TOP/scripts/kernel.sh" 6.12)/build
-mkdir -p "$TREE"
-git -C "$TOP" archive $RELEASE | tar -x -C "$TREE"
-release_make modules
+has_release || skip "this checkout lacks the commit $RELEASE"
+released=$(build_release "$("$TOP/scripts/kernel.sh" 6.12)/build")
 on a load
-on b "MODULES=$(release_make builddir) load"
+on b "MODULES=$released load"
 check "the two nodes run different builds" \
 	[ "$(on a 'ls $SYS/closed')" != "$(on b 'ls $SYS/closed')" ]
 
