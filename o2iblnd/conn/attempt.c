@@ -25,7 +25,7 @@ static void enqueue(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
 }
 
 void o2ib_conn_add(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
-		      enum o2ib_step step)
+		   enum o2ib_step step)
 {
 	attempt->cookie = ++conn->last_cookie;
 	enqueue(conn, attempt, step);
@@ -38,7 +38,7 @@ void o2ib_conn_remove(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 }
 
 void o2ib_conn_move(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
-		       enum o2ib_step step)
+		    enum o2ib_step step)
 {
 	o2ib_conn_remove(conn, attempt);
 	enqueue(conn, attempt, step);
@@ -46,7 +46,7 @@ void o2ib_conn_move(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
 
 /* Neither the device nor the peer can reach the pages any longer. */
 void o2ib_conn_end(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
-		      enum o2ib_reason reason)
+		   enum o2ib_reason reason)
 {
 	o2ib_attempt_settle(attempt, reason);
 	o2ib_unmap(conn, attempt);

@@ -140,7 +140,7 @@ static inline bool o2ib_conn_is_up(const struct o2ib_conn *conn)
 }
 
 static inline struct o2ib_attempt *o2ib_first(struct o2ib_conn *conn,
-					    enum o2ib_step step)
+					      enum o2ib_step step)
 {
 	return list_first_entry_or_null(&conn->queues[step], struct o2ib_attempt, entry);
 }

@@ -7,7 +7,7 @@
 
 /* Answers mostly come in order, and credits keep the list short. */
 static struct o2ib_attempt *find_awaiting(struct o2ib_conn *conn, u64 cookie,
-				     enum o2ib_kind kind)
+					  enum o2ib_kind kind)
 {
 	struct o2ib_attempt *attempt;
 
@@ -88,7 +88,7 @@ static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
 }
 
 static struct o2ib_attempt *find_sink(struct o2ib_conn *conn,
-				 const struct o2ib_msg *done)
+				      const struct o2ib_msg *done)
 {
 	return find_awaiting(conn, done->cookie, done->type == O2IB_PUT_DONE ?
 			     O2IB_KIND_PUT_SINK : O2IB_KIND_GET_SINK);

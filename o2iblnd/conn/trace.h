@@ -11,7 +11,7 @@
 #include "conn/conn.h"
 
 DECLARE_EVENT_CLASS(o2ib_conn_class,
-	TP_PROTO(const struct o2ib_conn *conn, const char *what, int value),
+		    TP_PROTO(const struct o2ib_conn *conn, const char *what, int value),
 	TP_ARGS(conn, what, value),
 	TP_STRUCT__entry(
 		__field(u64, conn)
@@ -41,7 +41,7 @@ O2IB_CONN_EVENT(o2ib_completion);	/* the status */
 O2IB_CONN_EVENT(o2ib_credit_stall);	/* which credit, how many wait */
 
 DECLARE_EVENT_CLASS(o2ib_wire_class,
-	TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),
+		    TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),
 	TP_ARGS(conn, msg),
 	TP_STRUCT__entry(
 		__field(u64, conn)
@@ -60,14 +60,14 @@ DECLARE_EVENT_CLASS(o2ib_wire_class,
 );
 
 DEFINE_EVENT(o2ib_wire_class, o2ib_wire_send,
-	TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),
+	     TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),
 	TP_ARGS(conn, msg));
 DEFINE_EVENT(o2ib_wire_class, o2ib_wire_receive,
-	TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),
+	     TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),
 	TP_ARGS(conn, msg));
 
 DECLARE_EVENT_CLASS(o2ib_op_class,
-	TP_PROTO(const struct o2ib_attempt *op, u64 conn, const char *what),
+		    TP_PROTO(const struct o2ib_attempt *op, u64 conn, const char *what),
 	TP_ARGS(op, conn, what),
 	TP_STRUCT__entry(
 		__field(const void *, op)
@@ -89,10 +89,10 @@ DECLARE_EVENT_CLASS(o2ib_op_class,
 );
 
 DEFINE_EVENT(o2ib_op_class, o2ib_op_step,
-	TP_PROTO(const struct o2ib_attempt *op, u64 conn, const char *what),
+	     TP_PROTO(const struct o2ib_attempt *op, u64 conn, const char *what),
 	TP_ARGS(op, conn, what));
 DEFINE_EVENT(o2ib_op_class, o2ib_op_finish,
-	TP_PROTO(const struct o2ib_attempt *op, u64 conn, const char *what),
+	     TP_PROTO(const struct o2ib_attempt *op, u64 conn, const char *what),
 	TP_ARGS(op, conn, what));
 
 #endif

@@ -362,7 +362,7 @@ static void a_disconnect_waits_for_the_notified_cm(struct kunit *test)
 	o2ib_disconnect(rig.b, NID_A);
 	msleep(200);
 	KUNIT_EXPECT_TRUE(test, !READ_ONCE(id->disconnected) ||
-				time_after_eq(jiffies, patience));
+			  time_after_eq(jiffies, patience));
 
 	/* Meanwhile nothing is acknowledged, since it would be lost. */
 	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, late);

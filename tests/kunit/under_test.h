@@ -43,7 +43,7 @@
 #define rdma_disconnect			fake_disconnect
 #define rdma_notify(id, ...)		fake_notify(id)
 #define rdma_init_qp_attr(id, attr, mask) \
-	((void)(attr), (void)(mask), fake.requests_withdrawn ? -EINVAL : 0)
+	((void)(id), (void)(attr), (void)(mask), fake.requests_withdrawn ? -EINVAL : 0)
 #define rdma_create_qp			fake_create_qp
 #define rdma_destroy_qp			fake_destroy_qp
 #define rdma_protocol_iwarp(...)	(fake.iwarp)

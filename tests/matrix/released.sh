@@ -3,7 +3,7 @@
 # A node built from the last release exchanges verified data with this one.
 # needs: guests
 # timeout: 900
-# shellcheck source=tests/lib/transport.sh
+# shellcheck disable=SC2016 source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 # shellcheck source=scripts/lib/release.sh
 . "$TOP/scripts/lib/release.sh"
