@@ -58,13 +58,13 @@ struct o2ib_field {
 	int index;
 };
 
-#define O2IB_FIELD(word, shower, number) \
-	{ { .name = word, .mode = 0444 }, shower, NULL, number }
+/* Each of these is an entry for an attribute group. */
+#define O2IB_FILE(word, access, shower, storer, number) \
+	(&(struct o2ib_field) { { .name = word, .mode = access }, shower, storer, number }.attr)
+#define O2IB_FIELD(word, shower, number)	O2IB_FILE(word, 0444, shower, NULL, number)
 
-struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name,
-				void *object);
-int o2ib_node_fill(struct o2ib_node *node, struct o2ib_field *fields,
-		   unsigned int count);
+struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name, void *object,
+				const struct attribute_group **groups);
 void o2ib_node_del(struct o2ib_node *node);
 __printf(2, 3) int o2ib_emit(char *page, const char *format, ...);
 

@@ -53,9 +53,9 @@ static const struct kobj_type node_type = {
 	.sysfs_ops = &node_operations,
 };
 
-/* With no @parent it goes into /sys/kernel. */
-struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name,
-				void *object)
+/* With no @parent it goes into /sys/kernel. Its files appear in the order of @groups. */
+struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name, void *object,
+				const struct attribute_group **groups)
 {
 	struct o2ib_node *node = kzalloc(sizeof(*node), GFP_KERNEL);
 
@@ -64,21 +64,11 @@ struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name,
 	node->object = object;
 	/* The cast is for older kernels, which do not write to it either. */
 	if (!kobject_init_and_add(&node->kobj, (void *)&node_type,
-				  parent ? &parent->kobj : kernel_kobj, "%s", name))
+				  parent ? &parent->kobj : kernel_kobj, "%s", name) &&
+	    !sysfs_create_groups(&node->kobj, groups))
 		return node;
 	kobject_put(&node->kobj);
 	return NULL;
-}
-
-/* Takes a NULL @node as a failure that has already happened. */
-int o2ib_node_fill(struct o2ib_node *node, struct o2ib_field *fields,
-		   unsigned int count)
-{
-	int error = node ? 0 : -ENOMEM;
-
-	while (!error && count--)
-		error = sysfs_create_file(&node->kobj, &fields++->attr);
-	return error;
 }
 
 void o2ib_node_del(struct o2ib_node *node)

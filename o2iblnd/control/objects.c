@@ -15,7 +15,6 @@ struct view {
 	struct o2ib_ni *ni;
 	struct o2ib_conn *conn;
 	struct o2ib_node *dir;
-	struct o2ib_node *stats;
 	struct o2ib_node *peers;
 	u64 at_reset[O2IB_STATS];
 };
@@ -59,7 +58,7 @@ void o2ib_reset_stats(void)
 #define STAT(word, which) \
 	[O2IB_STAT_##which] = O2IB_FIELD(word, show_stat, O2IB_STAT_##which)
 
-static struct o2ib_field stat_fields[] = {
+static struct attribute *stat_attrs[] = {
 	STAT("wire_sent", WIRE_SENT),
 	STAT("wire_received", WIRE_RECEIVED),
 	STAT("noops_sent", NOOPS_SENT),
@@ -81,9 +80,22 @@ static struct o2ib_field stat_fields[] = {
 	STAT("dials", DIALS),
 	STAT("established", ESTABLISHED),
 	STAT("refused", REFUSED),
+	NULL
 };
 
-static_assert(ARRAY_SIZE(stat_fields) == O2IB_STATS);
+static_assert(ARRAY_SIZE(stat_attrs) == O2IB_STATS + 1);
+
+static umode_t stat_mode(struct kobject *kobj, struct attribute *attr, int stat)
+{
+	return stat < stat_count(container_of(kobj, struct o2ib_node, kobj)->object) ?
+	       attr->mode : 0;
+}
+
+static const struct attribute_group stat_group = {
+	.name = "stats",
+	.attrs = stat_attrs,
+	.is_visible = stat_mode,
+};
 
 static void view_del(struct view *view)
 {
@@ -95,29 +107,26 @@ static void view_del(struct view *view)
 
 	if (view->dir)
 		sysfs_remove_file(&view->dir->kobj, &(struct attribute) { .name = "state" });
-	o2ib_node_del(view->stats);
 	o2ib_node_del(view->peers);
 	o2ib_node_del(view->dir);
 	kfree(view);
 }
 
-static int view_fill(struct view *view, struct o2ib_field *fields, unsigned int count)
+static int view_fill(struct view *view, const struct attribute_group *files)
 {
 	if (!view->dir)
 		return -ENOMEM;
 	if (!view->conn) {
-		view->peers = o2ib_node_add(view->dir, "peers", NULL);
+		view->peers = o2ib_node_add(view->dir, "peers", NULL, NULL);
 		if (!view->peers)
 			return -ENOMEM;
 	}
-	view->stats = o2ib_node_add(view->dir, "stats", view);
-	return o2ib_node_fill(view->stats, stat_fields, stat_count(view)) ?:
-	       o2ib_node_fill(view->dir, fields, count);
+	return sysfs_create_group(&view->dir->kobj, &stat_group) ?:
+	       sysfs_create_group(&view->dir->kobj, files);
 }
 
 static struct view *view_add(struct o2ib_ni *ni, struct o2ib_conn *conn,
-			     const char *name, struct o2ib_field *fields,
-			     unsigned int count)
+			     const char *name, const struct attribute_group *files)
 {
 	struct view *view = kzalloc(sizeof(*view), GFP_KERNEL);
 
@@ -128,9 +137,8 @@ static struct view *view_add(struct o2ib_ni *ni, struct o2ib_conn *conn,
 		list_add_tail(&view->entry, &views);
 		mutex_unlock(&views_lock);
 
-		view->dir = conn ? o2ib_node_add(o2ib_conns_dir, name, conn) :
-				   o2ib_node_add(o2ib_nets_dir, name, ni);
-		if (!view_fill(view, fields, count))
+		view->dir = o2ib_node_add(conn ? o2ib_conns_dir : o2ib_nets_dir, name, view, NULL);
+		if (!view_fill(view, files))
 			return view;
 	}
 	view_del(view);
@@ -151,7 +159,7 @@ enum {
 
 static int show_ni(void *object, int index, char *page)
 {
-	const struct o2ib_ni *ni = object;
+	const struct o2ib_ni *ni = ((struct view *)object)->ni;
 	const struct o2ib_iface *iface = o2ib_iface_of(ni);
 	enum o2ib_link link = READ_ONCE(iface->link);
 	bool up = link == O2IB_LINK_UP;
@@ -181,25 +189,24 @@ static int show_ni(void *object, int index, char *page)
 	}
 }
 
-static int show_tunable(void *ni, int which, char *page)
+static int show_tunable(void *object, int which, char *page)
 {
 	int values[O2IB_TUNABLES];
 	struct o2ib_ni_info info;
 
-	o2ib_ni_query(ni, &info);
+	o2ib_ni_query(((struct view *)object)->ni, &info);
 	o2ib_tunables_to_values(&info.tunables, values);
 	return o2ib_emit(page, "%d", values[which]);
 }
 
-static int store_tunable(void *ni, int which, char *text)
+static int store_tunable(void *object, int which, char *text)
 {
-	return o2ib_tune_one(ni, which, text);
+	return o2ib_tune_one(((struct view *)object)->ni, which, text);
 }
 
-#define LIVE_TUNABLE(word, which) \
-	{ { .name = word, .mode = 0644 }, show_tunable, store_tunable, which }
+#define LIVE_TUNABLE(word, which) O2IB_FILE(word, 0644, show_tunable, store_tunable, which)
 
-static struct o2ib_field ni_fields[] = {
+static struct attribute *ni_attrs[] = {
 	O2IB_FIELD("net", show_ni, NI_NET),
 	O2IB_FIELD("interface", show_ni, NI_INTERFACE),
 	O2IB_FIELD("nid", show_ni, NI_NID),
@@ -215,7 +222,10 @@ static struct o2ib_field ni_fields[] = {
 	LIVE_TUNABLE("timeout", O2IB_TIMEOUT),
 	O2IB_FIELD("own_timeout", show_ni, NI_OWN_TIMEOUT),
 	O2IB_FIELD("state", show_ni, NI_STATE),
+	NULL
 };
+
+static const struct attribute_group ni_group = { .attrs = ni_attrs };
 
 void o2ib_observe_iface_added(struct o2ib_iface *iface)
 {
@@ -223,7 +233,7 @@ void o2ib_observe_iface_added(struct o2ib_iface *iface)
 	char name[2 * O2IB_IFNAME_SIZE];
 
 	snprintf(name, sizeof(name), "%.15s:%s", o2ib_net_name(ni->net).s, iface->ifname);
-	ni->observer = view_add(ni, NULL, name, ni_fields, ARRAY_SIZE(ni_fields));
+	ni->observer = view_add(ni, NULL, name, &ni_group);
 }
 
 void o2ib_observe_iface_removed(struct o2ib_iface *iface)
@@ -266,27 +276,25 @@ static int show_peer(void *object, int index, char *page)
 	}
 }
 
-static struct o2ib_field peer_fields[] = {
+static struct attribute *peer_attrs[] = {
 	O2IB_FIELD("nid", show_peer, PEER_NID),
 	O2IB_FIELD("local_nid", show_peer, PEER_LOCAL_NID),
 	O2IB_FIELD("connections", show_peer, PEER_CONNS),
 	O2IB_FIELD("waiting", show_peer, PEER_WAITING),
 	O2IB_FIELD("last_failure", show_peer, PEER_FAILURE),
 	O2IB_FIELD("state", show_peer, PEER_STATE),
+	NULL
 };
+
+ATTRIBUTE_GROUPS(peer);
 
 void o2ib_observe_peer_added(struct o2ib_peer *peer)
 {
 	struct view *view = peer->ni->observer;
-	struct o2ib_node *dir;
 
-	if (!view)
-		return;
-	dir = o2ib_node_add(view->peers, o2ib_nid_name(peer->nid).s, peer);
-	if (o2ib_node_fill(dir, peer_fields, ARRAY_SIZE(peer_fields)))
-		o2ib_node_del(dir);
-	else
-		peer->observer = dir;
+	if (view)
+		peer->observer = o2ib_node_add(view->peers, o2ib_nid_name(peer->nid).s, peer,
+					       peer_groups);
 }
 
 void o2ib_observe_peer_removed(struct o2ib_peer *peer)
@@ -308,7 +316,7 @@ static u8 agreed_extensions(const struct o2ib_conn *conn)
 
 static int show_conn_text(void *object, int index, char *page)
 {
-	const struct o2ib_conn *conn = object;
+	const struct o2ib_conn *conn = ((struct view *)object)->conn;
 
 	switch (index) {
 	case CONN_LOCAL_NID:
@@ -326,7 +334,7 @@ static int show_conn_text(void *object, int index, char *page)
 
 static int show_conn_number(void *object, int index, char *page)
 {
-	const struct o2ib_conn *conn = object;
+	const struct o2ib_conn *conn = ((struct view *)object)->conn;
 	const s64 numbers[CONN_NUMBERS] = {
 		[CONN_ID] = conn->number,
 		[CONN_AGE] = (jiffies - conn->created) / HZ,
@@ -345,7 +353,7 @@ static int show_conn_number(void *object, int index, char *page)
 	return o2ib_emit(page, "%lld", numbers[index]);
 }
 
-static struct o2ib_field conn_fields[] = {
+static struct attribute *conn_attrs[] = {
 	O2IB_FIELD("id", show_conn_number, CONN_ID),
 	O2IB_FIELD("local_nid", show_conn_text, CONN_LOCAL_NID),
 	O2IB_FIELD("peer_nid", show_conn_text, CONN_PEER_NID),
@@ -363,7 +371,10 @@ static struct o2ib_field conn_fields[] = {
 	O2IB_FIELD("credits_owed", show_conn_number, CONN_OWED),
 	O2IB_FIELD("queued", show_conn_number, CONN_QUEUED),
 	O2IB_FIELD("state", show_conn_text, CONN_STATE),
+	NULL
 };
+
+static const struct attribute_group conn_group = { .attrs = conn_attrs };
 
 void o2ib_observe_lane_added(struct o2ib_lane *lane)
 {
@@ -371,8 +382,7 @@ void o2ib_observe_lane_added(struct o2ib_lane *lane)
 	char name[24];
 
 	snprintf(name, sizeof(name), "%llu", conn->number);
-	lane->observer = view_add(lane->ni, conn, name, conn_fields,
-				  ARRAY_SIZE(conn_fields));
+	lane->observer = view_add(lane->ni, conn, name, &conn_group);
 }
 
 void o2ib_observe_lane_removed(struct o2ib_lane *lane)

@@ -3,16 +3,17 @@
 #include "control/internal.h"
 
 struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir;
-static struct o2ib_node *root, *objects_dir, *refused_net_dir, *ending_dirs[O2IB_ENDINGS];
+static struct o2ib_node *root;
 
 static int show_about(void *unused, int variant, char *page)
 {
 	return o2ib_emit(page, "%s", variant ? O2IB_CONNECT_VARIANT : O2IB_VERSION_STRING);
 }
 
-static struct o2ib_field about[] = {
+static struct attribute *about_attrs[] = {
 	O2IB_FIELD("connect_variant", show_about, true),
 	O2IB_FIELD("version", show_about, false),
+	NULL
 };
 
 static int store_command(void *unused, int index, char *text)
@@ -24,30 +25,31 @@ static int store_command(void *unused, int index, char *text)
 	return commands[index](text, NULL);
 }
 
-#define CONTROL(word, number) \
-	{ { .name = word, .mode = 0200 }, NULL, store_command, number }
+#define CONTROL(word, number)	O2IB_FILE(word, 0200, NULL, store_command, number)
 
-static struct o2ib_field controls[] = {
+static struct attribute *control_attrs[] = {
 	CONTROL("add_net", 0),
 	CONTROL("del_net", 1),
 	CONTROL("disconnect", 2),
 	CONTROL("reset_stats", 3),
+	NULL
 };
 
-static int show_objects(void *objects, int offset, char *page)
+static int show_objects(void *unused, int offset, char *page)
 {
-	return o2ib_emit(page, "%d", atomic_read(objects + offset));
+	return o2ib_emit(page, "%d", atomic_read((void *)&o2ib_objects + offset));
 }
 
 #define OBJECTS(kind) \
 	O2IB_FIELD(#kind, show_objects, offsetof(struct o2ib_objects, kind))
 
-static struct o2ib_field objects[] = {
+static struct attribute *objects_attrs[] = {
 	OBJECTS(peers),
 	OBJECTS(conns),
 	OBJECTS(half_open),
 	OBJECTS(mrs),
 	OBJECTS(conn_records),
+	NULL
 };
 
 enum { REFUSED_NET, REFUSED_INTERFACE, REFUSED_LINK, REFUSED_PROBLEM };
@@ -71,72 +73,74 @@ static int show_refused_net(void *unused, int index, char *page)
 	}
 }
 
-static struct o2ib_field refused_net[] = {
+static struct attribute *refused_net_attrs[] = {
 	O2IB_FIELD("net", show_refused_net, REFUSED_NET),
 	O2IB_FIELD("interface", show_refused_net, REFUSED_INTERFACE),
 	O2IB_FIELD("link", show_refused_net, REFUSED_LINK),
 	O2IB_FIELD("problem", show_refused_net, REFUSED_PROBLEM),
+	NULL
 };
 
-static int show_ending(void *dir, int reason, char *page)
+static int show_ending(void *unused, int index, char *page)
 {
-	enum o2ib_ending ending = (struct o2ib_node **)dir - ending_dirs;
-
-	return o2ib_emit(page, "%llu", o2ib_history_count(ending, reason));
+	return o2ib_emit(page, "%llu",
+			 o2ib_history_count(index / O2IB_REASONS, index % O2IB_REASONS));
 }
 
-static int add_endings(void)
-{
-	static const char *const names[O2IB_ENDINGS] = { "closed", "refused" };
-	static struct o2ib_field reasons[O2IB_REASONS];
-	int i, error = 0;
+/* A file for each reason but O2IB_OK, which leaves room for the closing NULL. */
+static struct attribute *ending_attrs[O2IB_ENDINGS][O2IB_REASONS];
 
-	for (i = 0; i < O2IB_REASONS; i++)
-		reasons[i] = (struct o2ib_field)O2IB_FIELD(o2ib_reasons[i].name, show_ending, i);
-	for (i = 0; !error && i < O2IB_ENDINGS; i++) {
-		ending_dirs[i] = o2ib_node_add(root, names[i], &ending_dirs[i]);
-		error = o2ib_node_fill(ending_dirs[i], reasons + 1, O2IB_REASONS - 1);
+static void list_endings(void)
+{
+	static struct o2ib_field fields[O2IB_ENDINGS * O2IB_REASONS];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(fields); i++) {
+		enum o2ib_reason reason = i % O2IB_REASONS;
+
+		if (reason == O2IB_OK)
+			continue;
+		fields[i] = (struct o2ib_field) {
+			{ .name = o2ib_reasons[reason].name, .mode = 0444 }, show_ending, NULL, i
+		};
+		ending_attrs[i / O2IB_REASONS][reason - 1] = &fields[i].attr;
 	}
-	return error;
 }
+
+static const struct attribute_group control_group = { .attrs = control_attrs };
+
+static const struct attribute_group *root_groups[] = {
+	&(struct attribute_group) { .name = "objects", .attrs = objects_attrs },
+	&(struct attribute_group) { .name = "refused_net", .attrs = refused_net_attrs },
+	&(struct attribute_group) { .name = "closed", .attrs = ending_attrs[O2IB_ENDED_CLOSED] },
+	&(struct attribute_group) { .name = "refused", .attrs = ending_attrs[O2IB_ENDED_REFUSED] },
+	&(struct attribute_group) { .attrs = about_attrs },
+	NULL
+};
 
 /* On failure, o2ib_sysfs_exit() removes what there is. */
 int o2ib_sysfs_init(void)
 {
-	root = o2ib_node_add(NULL, KBUILD_MODNAME, NULL);
+	list_endings();
+	root = o2ib_node_add(NULL, KBUILD_MODNAME, NULL, root_groups);
 	if (!root)
 		return -ENOMEM;
 
-	o2ib_nets_dir = o2ib_node_add(root, "nets", NULL);
-	o2ib_conns_dir = o2ib_node_add(root, "conns", NULL);
-	objects_dir = o2ib_node_add(root, "objects", &o2ib_objects);
-	refused_net_dir = o2ib_node_add(root, "refused_net", NULL);
+	o2ib_nets_dir = o2ib_node_add(root, "nets", NULL, NULL);
+	o2ib_conns_dir = o2ib_node_add(root, "conns", NULL, NULL);
 	if (!o2ib_nets_dir || !o2ib_conns_dir)
 		return -ENOMEM;
-
-	return o2ib_node_fill(objects_dir, objects, ARRAY_SIZE(objects)) ?:
-	       o2ib_node_fill(refused_net_dir, refused_net, ARRAY_SIZE(refused_net)) ?:
-	       add_endings() ?:
-	       o2ib_node_fill(root, controls, ARRAY_SIZE(controls)) ?:
-	       o2ib_node_fill(root, about, ARRAY_SIZE(about));
+	return sysfs_create_group(&root->kobj, &control_group);
 }
 
 void o2ib_sysfs_stop(void)
 {
-	unsigned int i;
-
-	for (i = 0; root && i < ARRAY_SIZE(controls); i++)
-		sysfs_remove_file(&root->kobj, &controls[i].attr);
+	if (root)
+		sysfs_remove_group(&root->kobj, &control_group);
 }
 
 void o2ib_sysfs_exit(void)
 {
-	int i;
-
-	for (i = 0; i < O2IB_ENDINGS; i++)
-		o2ib_node_del(ending_dirs[i]);
-	o2ib_node_del(refused_net_dir);
-	o2ib_node_del(objects_dir);
 	o2ib_node_del(o2ib_conns_dir);
 	o2ib_node_del(o2ib_nets_dir);
 	o2ib_node_del(root);
