@@ -42,7 +42,7 @@ struct o2ib_sq {
 struct o2ib_receive_buffer {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
-	struct o2ib_buffer dma;
+	struct o2ib_dma_buffer dma;
 	void *bytes;
 	unsigned int users;		/* posted again when none is left */
 };

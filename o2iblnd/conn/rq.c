@@ -24,7 +24,7 @@ static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffe
 {
 	if (!o2ib_conn_is_up(conn) || --buffer->users)
 		return;
-	o2ib_buffer_to_device(&buffer->dma, conn->pd, conn->rq.buffer_size);
+	o2ib_dma_to_device(&buffer->dma, conn->pd, conn->rq.buffer_size);
 	queue_for_posting(&conn->rq, buffer);
 }
 
@@ -60,7 +60,7 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 
 	wc->byte_len = min(wc->byte_len, conn->rq.buffer_size);
-	o2ib_buffer_to_cpu(&buffer->dma, conn->pd, wc->byte_len);
+	o2ib_dma_to_cpu(&buffer->dma, conn->pd, wc->byte_len);
 	invalidate_kernel_vmap_range(buffer->bytes, wc->byte_len);
 	buffer->users = 1;
 	o2ib_handle_send(conn, buffer, wc);
@@ -75,9 +75,9 @@ static int map_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 
 	buffer->bytes = bytes;
 	buffer->dma.direction = DMA_FROM_DEVICE;
-	if (o2ib_buffer_add(&buffer->dma, conn->pd, bytes, first))
+	if (o2ib_dma_add(&buffer->dma, conn->pd, bytes, first))
 		return -ENOMEM;
-	if (first < size && o2ib_buffer_add(&buffer->dma, conn->pd, bytes + first, size - first))
+	if (first < size && o2ib_dma_add(&buffer->dma, conn->pd, bytes + first, size - first))
 		return -ENOMEM;
 
 	buffer->cqe.done = receive_done;
@@ -117,7 +117,7 @@ void o2ib_rq_unmap(struct o2ib_conn *conn)
 	unsigned int i;
 
 	for (i = 0; i < conn->rq.nr_buffers; i++)
-		o2ib_buffer_unmap(&conn->rq.buffers[i].dma, conn->pd);
+		o2ib_dma_unmap(&conn->rq.buffers[i].dma, conn->pd);
 }
 
 void o2ib_conn_free_deliveries(struct o2ib_conn *conn)

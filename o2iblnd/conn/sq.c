@@ -21,7 +21,7 @@ struct o2ib_send_buffer {
 	struct list_head entry;
 	void *head;
 	void *tail;
-	struct o2ib_buffer dma;
+	struct o2ib_dma_buffer dma;
 	u32 sq_end;
 	u32 length;
 	bool inlined;
@@ -30,7 +30,7 @@ struct o2ib_send_buffer {
 
 static void free_buffer(struct o2ib_conn *conn, struct o2ib_send_buffer *buffer)
 {
-	o2ib_buffer_unmap(&buffer->dma, conn->pd);
+	o2ib_dma_unmap(&buffer->dma, conn->pd);
 	kfree(buffer->head);
 	kfree(buffer->tail);
 	kfree(buffer);
@@ -45,16 +45,16 @@ static bool add_buffer(struct o2ib_conn *conn, gfp_t gfp)
 		return false;
 	buffer->dma.direction = DMA_TO_DEVICE;
 	buffer->head = kmalloc(HEAD_SIZE, gfp);
-	if (!buffer->head || o2ib_buffer_add(&buffer->dma, conn->pd, buffer->head, HEAD_SIZE))
+	if (!buffer->head || o2ib_dma_add(&buffer->dma, conn->pd, buffer->head, HEAD_SIZE))
 		goto fail;
 	if (size > HEAD_SIZE) {
 		buffer->tail = kmalloc(TAIL_SIZE, gfp);
 		if (!buffer->tail ||
-		    o2ib_buffer_add(&buffer->dma, conn->pd, buffer->tail, TAIL_SIZE))
+		    o2ib_dma_add(&buffer->dma, conn->pd, buffer->tail, TAIL_SIZE))
 			goto fail;
 	}
 
-	o2ib_buffer_to_cpu(&buffer->dma, conn->pd, size);
+	o2ib_dma_to_cpu(&buffer->dma, conn->pd, size);
 	list_add(&buffer->entry, &conn->sq.free_buffers);
 	return true;
 fail:
@@ -90,7 +90,7 @@ static void reclaim_buffers(struct o2ib_conn *conn)
 		if (!o2ib_sq_completed(sq, buffer->sq_end))
 			break;
 		if (!buffer->inlined)
-			o2ib_buffer_to_cpu(&buffer->dma, conn->pd, buffer->length);
+			o2ib_dma_to_cpu(&buffer->dma, conn->pd, buffer->length);
 		sq->noops -= buffer->noop;
 		list_move(&buffer->entry, &sq->free_buffers);
 	}
@@ -197,7 +197,7 @@ static void seal_send(struct o2ib_conn *conn)
 		o2ib_sq_add_sge(conn, (uintptr_t)buffer->head, buffer->length, pieces[0].lkey);
 		return;
 	}
-	o2ib_buffer_to_device(&buffer->dma, conn->pd, buffer->length);
+	o2ib_dma_to_device(&buffer->dma, conn->pd, buffer->length);
 	o2ib_sq_add_sge(conn, pieces[0].addr, min_t(u32, buffer->length, HEAD_SIZE),
 			pieces[0].lkey);
 	if (buffer->length > HEAD_SIZE)

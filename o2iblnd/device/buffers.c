@@ -12,7 +12,7 @@ void *o2ib_alloc(size_t size)
 				   o2ib_vmalloc(size, O2IB_GFP_TRY | __GFP_ZERO);
 }
 
-int o2ib_buffer_add(struct o2ib_buffer *buffer, struct ib_pd *pd, void *bytes, u32 length)
+int o2ib_dma_add(struct o2ib_dma_buffer *buffer, struct ib_pd *pd, void *bytes, u32 length)
 {
 	struct page *page = is_vmalloc_addr(bytes) ? vmalloc_to_page(bytes) :
 						     virt_to_page(bytes);
@@ -29,7 +29,7 @@ int o2ib_buffer_add(struct o2ib_buffer *buffer, struct ib_pd *pd, void *bytes, u
 	return 0;
 }
 
-void o2ib_buffer_unmap(struct o2ib_buffer *buffer, struct ib_pd *pd)
+void o2ib_dma_unmap(struct o2ib_dma_buffer *buffer, struct ib_pd *pd)
 {
 	while (buffer->nr_pieces) {
 		const struct ib_sge *piece = &buffer->pieces[--buffer->nr_pieces];
@@ -38,7 +38,7 @@ void o2ib_buffer_unmap(struct o2ib_buffer *buffer, struct ib_pd *pd)
 	}
 }
 
-static void sync_pieces(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length,
+static void sync_pieces(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length,
 			bool for_cpu)
 {
 	const struct ib_sge *piece;
@@ -55,12 +55,12 @@ static void sync_pieces(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 
 	}
 }
 
-void o2ib_buffer_to_cpu(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length)
+void o2ib_dma_to_cpu(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length)
 {
 	sync_pieces(buffer, pd, length, true);
 }
 
-void o2ib_buffer_to_device(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length)
+void o2ib_dma_to_device(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length)
 {
 	sync_pieces(buffer, pd, length, false);
 }

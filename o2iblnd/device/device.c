@@ -227,20 +227,18 @@ struct o2ib_device *o2ib_device_get(struct ib_device *ib)
 	return device;
 }
 
-static void device_unlist(struct kref *ref)
+static void device_release(struct kref *ref)
 {
-	list_del(&container_of(ref, struct o2ib_device, ref)->entry);
+	struct o2ib_device *device = container_of(ref, struct o2ib_device, ref);
+
+	list_del(&device->entry);
+	mutex_unlock(&devices_lock);
+	device_free(device);
 }
 
 void o2ib_device_put(struct o2ib_device *device)
 {
-	bool last;
-
-	mutex_lock(&devices_lock);
-	last = kref_put(&device->ref, device_unlist);
-	mutex_unlock(&devices_lock);
-	if (last)
-		device_free(device);
+	kref_put_mutex(&device->ref, device_release, &devices_lock);
 }
 
 /* Busy regions too, since a count of the idle ones would be shared by all traffic. */

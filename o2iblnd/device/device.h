@@ -78,18 +78,18 @@ enum o2ib_reason o2ib_device_refused(const struct ib_device *ib, const char *wha
 void *o2ib_alloc(size_t size);
 
 /* A message buffer as the device sees it: one piece, or two that need not adjoin. */
-struct o2ib_buffer {
+struct o2ib_dma_buffer {
 	struct ib_sge pieces[O2IB_BUFFER_PIECES];
 	unsigned int nr_pieces;
 	enum dma_data_direction direction;	/* set by the owner, at the start */
 };
 
 /* Maps one more piece, which lies within a page. The device then owns it. */
-int o2ib_buffer_add(struct o2ib_buffer *buffer, struct ib_pd *pd, void *bytes, u32 length);
-void o2ib_buffer_unmap(struct o2ib_buffer *buffer, struct ib_pd *pd);
+int o2ib_dma_add(struct o2ib_dma_buffer *buffer, struct ib_pd *pd, void *bytes, u32 length);
+void o2ib_dma_unmap(struct o2ib_dma_buffer *buffer, struct ib_pd *pd);
 /* These hand over the first @length bytes. */
-void o2ib_buffer_to_cpu(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length);
-void o2ib_buffer_to_device(const struct o2ib_buffer *buffer, struct ib_pd *pd, u32 length);
+void o2ib_dma_to_cpu(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length);
+void o2ib_dma_to_device(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length);
 
 /* A protection domain and its regions. */
 struct o2ib_domain;

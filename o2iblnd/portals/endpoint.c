@@ -135,9 +135,11 @@ struct o2ib_endpoint *o2ib_open(void (*handler)(const struct o2ib_event *))
 	INIT_LIST_HEAD(&endpoint->transfers);
 	INIT_DELAYED_WORK(&endpoint->reaper, reap);
 
-	err = xa_alloc(&endpoints, &endpoint->id, endpoint, xa_limit_31b,
-		       GFP_KERNEL);
+	/* Holding its last slot keeps the first node, so that the ids in it need no memory. */
+	err = xa_reserve(&endpoint->awaiting, XA_CHUNK_SIZE - 1, GFP_KERNEL) ?:
+	      xa_alloc(&endpoints, &endpoint->id, endpoint, xa_limit_31b, GFP_KERNEL);
 	if (err) {
+		xa_destroy(&endpoint->awaiting);
 		kfree(endpoint);
 		return ERR_PTR(err);
 	}

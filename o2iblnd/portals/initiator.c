@@ -7,10 +7,10 @@
  */
 #include <linux/module.h>
 #include <linux/random.h>
-#include <linux/slab.h>
 
 #include "iter.h"
 #include "portals/portals.h"
+#include "reserve.h"
 
 struct outgoing {
 	struct o2ib_transfer transfer;
@@ -23,6 +23,20 @@ struct outgoing {
 	bool withdrawn;		/* refused after all: no event is due */
 	struct work_struct loopback;
 };
+
+static mempool_t *outgoing_pool;
+
+int o2ib_initiator_init(void)
+{
+	outgoing_pool = mempool_create_kmalloc_pool(O2IB_RESERVED_TRANSFERS,
+						    sizeof(struct outgoing));
+	return outgoing_pool ? 0 : -ENOMEM;
+}
+
+void o2ib_initiator_exit(void)
+{
+	mempool_destroy(outgoing_pool);
+}
 
 static bool is_get(const struct outgoing *request)
 {
@@ -59,7 +73,7 @@ static void request_complete(struct o2ib_transfer *transfer)
 
 	if (!request->withdrawn)
 		give_last_event(request);
-	kfree(request);
+	mempool_free(request, outgoing_pool);
 }
 
 /* A handle is an endpoint's id, a request's id, and a number hard to guess. */
@@ -236,11 +250,12 @@ static struct outgoing *request_alloc(struct o2ib_endpoint *endpoint,
 				      const struct o2ib_request *wish,
 				      enum o2ib_hdr_type type)
 {
-	struct outgoing *request = kzalloc(sizeof(*request), GFP_NOIO);
+	struct outgoing *request = o2ib_reserve_take(outgoing_pool, sizeof(*request));
 
 	if (!request)
 		return NULL;
 
+	memset(request, 0, sizeof(*request));
 	fill_message(&request->message, wish, type);
 	request->message.token = &request->sent;
 	request->message.reply_token = &request->reply;
@@ -296,7 +311,7 @@ static int launch(struct outgoing *request, struct o2ib_ni *ni,
 	}
 	if (request->wants_response && !o2ib_is_direct_get(message) &&
 	    make_claimable(request)) {
-		kfree(request);
+		mempool_free(request, outgoing_pool);
 		return -ENOMEM;
 	}
 

@@ -183,16 +183,30 @@ int o2ib_portals_init(void)
 	if (err)
 		return err;
 	o2ib_buffers_init();
+	err = o2ib_initiator_init();
+	if (err)
+		goto exit_srcu;
+	err = o2ib_target_init();
+	if (err)
+		goto exit_initiator;
 	o2ib_portals_wq = alloc_workqueue(KBUILD_MODNAME "_portals", WQ_UNBOUND, 0);
 	if (o2ib_portals_wq)
 		return 0;
+
+	err = -ENOMEM;
+	o2ib_target_exit();
+exit_initiator:
+	o2ib_initiator_exit();
+exit_srcu:
 	cleanup_srcu_struct(&owned_srcu);
-	return -ENOMEM;
+	return err;
 }
 
 void o2ib_portals_exit(void)
 {
 	o2ib_nets_del_all();
 	destroy_workqueue(o2ib_portals_wq);
+	o2ib_target_exit();
+	o2ib_initiator_exit();
 	cleanup_srcu_struct(&owned_srcu);
 }

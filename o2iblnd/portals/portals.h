@@ -15,6 +15,9 @@
 #include "proto/ping.h"
 #include "proto/reason.h"
 
+/* So many of our requests, and so many of our peers', need no free memory. */
+#define O2IB_RESERVED_TRANSFERS	32
+
 struct o2ib_endpoint {
 	void (*handler)(const struct o2ib_event *event);
 	u32 id;
@@ -102,12 +105,16 @@ void o2ib_buffer_put(struct o2ib_buffer *buffer);
 void o2ib_buffers_unlink_all(struct o2ib_endpoint *endpoint);
 
 /* target.c */
+int o2ib_target_init(void);
+void o2ib_target_exit(void);
 struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr);
 bool o2ib_incoming_wants_ack(const struct o2ib_incoming *incoming);
 void o2ib_serve_request(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival);
 
 /* initiator.c */
+int o2ib_initiator_init(void);
+void o2ib_initiator_exit(void);
 void o2ib_take_response(struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival);
 

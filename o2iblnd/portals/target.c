@@ -1,9 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Serving a peer's PUT or GET, from a posted buffer or, on portal 0, a ping. */
-#include <linux/slab.h>
-
 #include "iter.h"
 #include "portals/portals.h"
+#include "reserve.h"
+
+static mempool_t *incoming_pool;
+
+int o2ib_target_init(void)
+{
+	incoming_pool = mempool_create_kmalloc_pool(O2IB_RESERVED_TRANSFERS,
+						    sizeof(struct o2ib_incoming));
+	return incoming_pool ? 0 : -ENOMEM;
+}
+
+void o2ib_target_exit(void)
+{
+	mempool_destroy(incoming_pool);
+}
 
 static bool is_put(const struct o2ib_hdr *hdr)
 {
@@ -97,7 +110,7 @@ static void incoming_complete(struct o2ib_transfer *transfer)
 
 	if (incoming->buffer)
 		o2ib_buffer_put(incoming->buffer);
-	kfree(incoming);
+	mempool_free(incoming, incoming_pool);
 }
 
 /* A push is acknowledged, so that its sender goes on, but its data is unused. */
@@ -153,11 +166,12 @@ static bool match_buffer(struct o2ib_incoming *incoming,
 struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr)
 {
 	struct o2ib_wanted wanted = read_request(hdr);
-	struct o2ib_incoming *incoming = kzalloc(sizeof(*incoming), GFP_NOIO);
+	struct o2ib_incoming *incoming = o2ib_reserve_take(incoming_pool, sizeof(*incoming));
 
 	if (!incoming)
 		return NULL;
 
+	memset(incoming, 0, sizeof(*incoming));
 	incoming->request = *hdr;
 	incoming->token.finish = incoming_finish;
 	incoming->transfer.expire = incoming_expire;
@@ -167,7 +181,7 @@ struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr)
 			    match_ping(incoming, &wanted))
 		return incoming;
 
-	kfree(incoming);
+	mempool_free(incoming, incoming_pool);
 	return NULL;
 }
 

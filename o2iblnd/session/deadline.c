@@ -203,3 +203,32 @@ struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane)
 			urgent = o2ib_op_of(attempt);
 	return urgent;
 }
+
+/*
+ * Ends what has waited too long for a connection, which is sooner without a link.
+ * Returns when to look again.
+ */
+unsigned long o2ib_peer_expire(struct o2ib_peer *peer, bool linked)
+{
+	unsigned long link_time = o2ib_ni_connect_time(peer->ni), when = jiffies + HZ;
+	struct o2ib_op *op, *next;
+	bool logged = false;
+
+	lockdep_assert_held(&peer->lock);
+	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry) {
+		if (time_before(jiffies, op->deadline) &&
+		    (linked || time_before(jiffies, op->attempt.started + link_time))) {
+			if (time_before(op->deadline, when))
+				when = op->deadline;
+			continue;
+		}
+		/* A silent connect will log its own end; retries do not. */
+		if (linked && peer->last_failure && !logged)
+			o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid,
+					 o2ib_step_names[op->attempt.step], op->attempt.started,
+					 peer->last_failure);
+		logged = true;
+		o2ib_peer_stop_waiting(peer, op, o2ib_peer_why_waiting(peer));
+	}
+	return when;
+}

@@ -50,26 +50,6 @@ enum o2ib_reason o2ib_peer_why_waiting(struct o2ib_peer *peer)
 	return reason ?: O2IB_CONNECT_TIMEOUT;
 }
 
-static void expire_waiting(struct o2ib_peer *peer, bool linked)
-{
-	unsigned long link_time = o2ib_ni_connect_time(peer->ni);
-	struct o2ib_op *op, *next;
-	bool logged = false;
-
-	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry) {
-		if (time_before(jiffies, op->deadline) &&
-		    (linked || time_before(jiffies, op->attempt.started + link_time)))
-			continue;
-		/* A silent connect will log its own end; retries do not. */
-		if (linked && peer->last_failure && !logged)
-			o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid,
-					 o2ib_step_names[op->attempt.step], op->attempt.started,
-					 peer->last_failure);
-		logged = true;
-		o2ib_peer_stop_waiting(peer, op, o2ib_peer_why_waiting(peer));
-	}
-}
-
 static void forget_rejects(struct o2ib_peer *peer)
 {
 	peer->rejects = 0;
@@ -157,14 +137,8 @@ static void dial_for_waiting(struct o2ib_peer *peer)
 		o2ib_peer_fail_waiting(peer, reason);
 }
 
-static void schedule_next_look(struct o2ib_peer *peer, bool may_dial)
+static void schedule_next_look(struct o2ib_peer *peer, unsigned long when, bool may_dial)
 {
-	unsigned long when = jiffies + HZ;
-	struct o2ib_op *op;
-
-	list_for_each_entry(op, &peer->waiting, attempt.entry)
-		if (time_before(op->deadline, when))
-			when = op->deadline;
 	if (may_dial && peer->nr_waiting && !own_connect(peer) &&
 	    time_before(peer->next_dial, when))
 		when = peer->next_dial;
@@ -177,9 +151,8 @@ bool o2ib_peer_advance(struct o2ib_peer *peer)
 {
 	bool linked = link_allows_dialling(peer->ni);
 	unsigned int usable = retire_old_conns(peer);
+	unsigned long next_deadline = o2ib_peer_expire(peer, linked || usable);
 
-	lockdep_assert_held(&peer->lock);
-	expire_waiting(peer, linked || usable);
 	if (usable) {
 		o2ib_peer_forget_failures(peer);
 		peer->lost = false;
@@ -192,7 +165,7 @@ bool o2ib_peer_advance(struct o2ib_peer *peer)
 
 	if (!peer->nr_waiting && !remembers_failures(peer))
 		return !list_empty(&peer->lanes);
-	schedule_next_look(peer, linked && !usable);
+	schedule_next_look(peer, next_deadline, linked && !usable);
 	return true;
 }
 

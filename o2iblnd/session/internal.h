@@ -108,7 +108,8 @@ void o2ib_lane_progress(struct o2ib_lane *lane);
 void o2ib_lane_catch_up(struct o2ib_lane *lane);
 void o2ib_lane_finish_elsewhere(struct o2ib_lane *lane);
 
-/* watchdog.c and deadline.c: all but the first two need it. */
+/* watchdog.c and deadline.c: the first needs the peer's lock, and the last two conn.lock. */
+unsigned long o2ib_peer_expire(struct o2ib_peer *peer, bool linked);
 void o2ib_lane_watchdog(struct work_struct *work);
 bool o2ib_lane_abort(struct o2ib_lane *lane, void *token);
 void o2ib_lane_watch(struct o2ib_lane *lane, unsigned long deadline);

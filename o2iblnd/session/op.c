@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A message's record, and its one finish upcall. */
-#include <linux/mempool.h>
 #include <linux/module.h>
-#include <linux/slab.h>
 
 #include "conn/trace.h"
+#include "reserve.h"
 #include "session/internal.h"
 
 /* Lets open connections go on answering when memory has run out. */
@@ -49,12 +48,7 @@ struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token)
 	if (!percpu_ref_tryget_live(&ni->active))
 		return ERR_PTR(-ESHUTDOWN);
 
-	/*
-	 * The reserve comes before reclaim, which may need this very message. Never
-	 * wait on the pool itself: the caller may be who would refill it.
-	 */
-	op = mempool_alloc(op_pool, O2IB_GFP_NOW) ?:
-	     kmalloc(sizeof(*op), GFP_NOIO | __GFP_NOWARN);
+	op = o2ib_reserve_take(op_pool, sizeof(*op));
 	if (!op) {
 		percpu_ref_put(&ni->active);
 		return ERR_PTR(-ENOMEM);
@@ -158,7 +152,8 @@ void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
 
 /*
  * Ends the message, which is settled and unmapped, but leaves its record where it
- * is: an orphan, whose abandoned attempt ends later with no upcall. False if there is no memory for that.
+ * is: an orphan, whose abandoned attempt ends later with no upcall. False if there
+ * is no memory for that.
  */
 bool o2ib_op_finish_early(struct o2ib_op *op)
 {

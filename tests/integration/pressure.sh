@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A crowd connects to a node whose free memory is all in single pages.
+# Traffic and a crowd of connects meet a node whose free memory is all in single
+# pages, and then one that has none.
+# faults: F23
 # kernels: 6.12
 # needs: guests
 # timeout: 400
@@ -9,15 +11,42 @@
 . "$(dirname "$0")/../lib/transport.sh"
 
 CROWD=48
+RESCUES=/sys/module/o2iblnd_pressure/parameters/rescues
 
-crowd_connects() {
+# crowd_arrives [DELAY_MS]
+crowd_arrives() {
 	spawn crowd b "printf '%s\n' 'c connect from=192.0.2.100' 'c identify' 'c drop' \
+		'- pause ms=${1:-0}' \
 		'many crowd from=192.0.2.100 addresses=$CROWD count=$CROWD depth=32' \
 		'- pause ms=600000' | \$TOP/build/peer/o2ib-peer $A"
+}
+
+# crowd_is_answered PATTERN
+crowd_is_answered() {
 	until grep -E '^error|accepted=' "$T/crowd"; do
 		sleep 0.5
 	done
-	grep -q "accepted=$CROWD rejected=0" "$T/crowd"
+	grep -qE "$1" "$T/crowd"
+}
+
+crowd_has_identified() { (($(grep -c ^ok "$T/crowd") >= 3)); }
+
+crowd_leaves() {
+	signal crowd KILL
+	fails await crowd
+}
+
+crowd_connects() {
+	crowd_arrives
+	crowd_is_answered "accepted=$CROWD rejected=0"
+}
+
+console_says() { grep -aq "o2iblnd_pressure: $1" "$LAB/a/console.log"; }
+
+# starve SECONDS: returns once it has begun.
+starve() {
+	spawn starving a "insmod \$MODULES/o2iblnd_pressure.ko starve_seconds=$1"
+	eventually 30 console_says 'no memory is free'
 }
 
 # The allocator keeps back its minimum, which may lie in any size of block.
@@ -39,7 +68,25 @@ check "the connection that was open still answers" on b o2ibctl ping "$A"
 for op in put get; do
 	check "and moves a verified $op of 1 MiB" bench b $op --size 1M --count 2
 done
-signal crowd KILL
-fails await crowd
+check "no allocation had to loop" on a "grep -x 0 $RESCUES"
+crowd_leaves
+on a rmmod o2iblnd_pressure
+settled
+
+traffic_start_both put --size 1M --concurrency 2
+crowd_arrives 8000
+eventually 20 crowd_has_identified
+starve 25
+check "with no memory free, megabytes move both ways" on b moving_both_ways 4000000 15
+check "and connects are refused" crowd_is_answered 'rejected=[1-9]'
+check "all before memory is back" fails console_says 'memory is back'
+await starving
+check "for want of memory" on a '(($(total "*/no_memory") > 0))'
+for node in a b; do
+	check "none of $node's messages failed" traffic_stop $node '.failed == 0'
+done
+crowd_leaves
+check "the crowd connects once memory is back" crowd_connects
+crowd_leaves
 on a rmmod o2iblnd_pressure
 check "nothing is left" settled

@@ -109,6 +109,7 @@ void fake_fail_qp(struct ib_qp *qp, enum ib_wc_status status);
 /* fake_alloc.c */
 bool fake_has_memory(gfp_t gfp);
 void *fake_kmalloc(size_t size, gfp_t gfp);
+void *fake_pool_alloc(gfp_t gfp, void *size);
 void *fake_vmalloc(size_t size, gfp_t gfp);
 int fake_alloc_table(struct sg_table *table, unsigned int count, gfp_t gfp);
 

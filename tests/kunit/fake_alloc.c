@@ -19,6 +19,11 @@ void *fake_kmalloc(size_t size, gfp_t gfp)
 	return fake_has_memory(gfp) ? kmalloc(size, gfp) : NULL;
 }
 
+void *fake_pool_alloc(gfp_t gfp, void *size)
+{
+	return fake_kmalloc((size_t)size, gfp);
+}
+
 void *fake_vmalloc(size_t size, gfp_t gfp)
 {
 	return fake_has_memory(gfp) ? o2ib_vmalloc(size, gfp) : NULL;

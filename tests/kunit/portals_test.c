@@ -6,6 +6,7 @@
 
 #include "portals/match.h"
 #include "portals/nets.h"
+#include "portals/portals.h"
 
 #define PUT		O2IB_BUFFER_PUT
 #define GET		O2IB_BUFFER_GET
@@ -265,6 +266,32 @@ static void deadlines_and_closing_need_no_peer(struct kunit *test)
 	o2ib_close(endpoint);
 }
 
+static void requests_need_no_free_memory(struct kunit *test)
+{
+	struct area *posted = area_new(test, PAGES, 0, O2IB_MTU);
+	struct area *ours = area_new(test, PAGES, 0, O2IB_MTU);
+	struct o2ib_endpoint *endpoint = open_endpoint(test);
+	struct o2ib_buffer_config config = {
+		.portal = PORTAL, .flags = PUT | GET | REMOTE,
+		.data = posted->iter, .context = new_log(test),
+	};
+	struct o2ib_request request = { .flags = O2IB_REQUEST_ACK, .data = ours->iter };
+	int i;
+
+	KUNIT_ASSERT_FALSE(test, IS_ERR(o2ib_post(endpoint, &config)));
+	area_fill(ours, 5);
+	WRITE_ONCE(fake.out_of_memory, true);
+	EXPECT_EVENT(run(test, endpoint, true, request), ACK, 0, O2IB_MTU);
+	KUNIT_EXPECT_TRUE(test, area_holds(posted, 5, O2IB_MTU));
+
+	/* The records go back to the reserve. */
+	request = (struct o2ib_request) { .data = area_new(test, PAGES, 0, 8)->iter };
+	for (i = 0; i < 2 * O2IB_RESERVED_TRANSFERS; i++)
+		EXPECT_EVENT(run(test, endpoint, false, request), REPLY, 0, 8);
+	WRITE_ONCE(fake.out_of_memory, false);
+	o2ib_close(endpoint);
+}
+
 static void pinging_oneself(struct kunit *test)
 {
 	struct o2ib_result result;
@@ -288,6 +315,7 @@ static struct kunit_case portals_cases[] = {
 	KUNIT_CASE_SLOW(bad_calls_are_refused),
 	KUNIT_CASE_SLOW(a_gateway_gets_no_direct_get),
 	KUNIT_CASE_SLOW(deadlines_and_closing_need_no_peer),
+	KUNIT_CASE_SLOW(requests_need_no_free_memory),
 	KUNIT_CASE_SLOW(pinging_oneself),
 	{}
 };

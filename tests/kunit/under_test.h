@@ -80,12 +80,15 @@
 #undef kcalloc
 #undef alloc_page
 #undef __vmalloc
+#undef mempool_create_kmalloc_pool
 
 #define kmalloc				fake_kmalloc
 #define kzalloc(size, gfp)		fake_kmalloc(size, (gfp) | __GFP_ZERO)
 #define kcalloc(count, size, gfp)	kzalloc((count) * (size), gfp)
 #define alloc_page(gfp)			(fake_has_memory(gfp) ? alloc_pages(gfp, 0) : NULL)
 #define __vmalloc(size, gfp, ...)	fake_vmalloc(size, gfp)
+#define mempool_create_kmalloc_pool(count, size) \
+	mempool_create(count, fake_pool_alloc, mempool_kfree, (void *)(size))
 #define sg_alloc_table			fake_alloc_table
 
 #endif
