@@ -52,7 +52,8 @@ void o2ib_sq_signal(struct o2ib_conn *conn);
 void o2ib_sq_post(struct o2ib_conn *conn);
 
 /* rq.c */
-int o2ib_rq_create(struct o2ib_conn *conn);
+int o2ib_rq_alloc(struct o2ib_conn *conn);
+int o2ib_rq_map(struct o2ib_conn *conn);
 void o2ib_rq_unmap(struct o2ib_conn *conn);
 struct o2ib_delivery *o2ib_rq_hold(struct o2ib_conn *conn,
 				   struct o2ib_receive_buffer *buffer,

@@ -231,6 +231,9 @@ enum o2ib_reason o2ib_conn_create_queues(struct o2ib_conn *conn)
 	if (device->limits.buffer_pieces < O2IB_BUFFER_PIECES)
 		conn->limits.extensions &= ~O2IB_EXT_LARGE;
 
+	/* Before any verb, since a driver's allocations wait for memory and ours do not. */
+	if (o2ib_rq_alloc(conn))
+		return O2IB_NO_MEMORY;
 	reason = create_domain(conn);
 	if (reason)
 		return reason;
@@ -239,7 +242,7 @@ enum o2ib_reason o2ib_conn_create_queues(struct o2ib_conn *conn)
 		return O2IB_DISCONNECTED;
 	if (err)
 		return o2ib_device_refused(device->ib, "create a connection's queues", err);
-	if (o2ib_sq_create(conn) || o2ib_rq_create(conn))
+	if (o2ib_sq_create(conn) || o2ib_rq_map(conn))
 		return O2IB_NO_MEMORY;
 
 	err = o2ib_rq_post(conn) ?: ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP);

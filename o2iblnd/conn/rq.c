@@ -88,20 +88,28 @@ static int map_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 	return 0;
 }
 
-int o2ib_rq_create(struct o2ib_conn *conn)
+/* The depth may yet be lowered, but not raised. */
+int o2ib_rq_alloc(struct o2ib_conn *conn)
+{
+	unsigned int depth = conn->limits.depth, count = o2ib_receive_buffers(depth);
+	struct o2ib_rq *rq = &conn->rq;
+
+	rq->buffer_size = o2ib_max_send(conn->limits.extensions);
+	rq->bytes = o2ib_alloc(count * rq->buffer_size);
+	if (!rq->bytes)
+		return -ENOMEM;
+	rq->deliveries = o2ib_alloc(depth * sizeof(*rq->deliveries));
+	rq->buffers = o2ib_alloc(count * sizeof(*rq->buffers));
+	return rq->deliveries && rq->buffers ? 0 : -ENOMEM;
+}
+
+int o2ib_rq_map(struct o2ib_conn *conn)
 {
 	unsigned int depth = conn->limits.depth, i;
 	unsigned int count = o2ib_receive_buffers(depth);
 	struct o2ib_rq *rq = &conn->rq;
 
-	rq->buffer_size = o2ib_max_send(conn->limits.extensions);
-	rq->deliveries = o2ib_alloc(depth * sizeof(*rq->deliveries));
-	rq->buffers = o2ib_alloc(count * sizeof(*rq->buffers));
-	rq->bytes = o2ib_alloc(count * rq->buffer_size);
-	if (!rq->deliveries || !rq->buffers || !rq->bytes)
-		return -ENOMEM;
 	rq->nr_buffers = count;
-
 	for (i = 0; i < depth; i++) {
 		rq->deliveries[i].conn = conn;
 		list_add_tail(&rq->deliveries[i].entry, &rq->unused);

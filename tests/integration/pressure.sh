@@ -29,7 +29,7 @@ crowd_is_answered() {
 	grep -qE "$1" "$T/crowd"
 }
 
-crowd_has_identified() { (($(grep -c ^ok "$T/crowd") >= 3)); }
+crowd_has_identified() { awk '/^ok/ { n++ } END { exit n < 3 }' "$T/crowd"; }
 
 crowd_leaves() {
 	signal crowd KILL
