@@ -4,8 +4,9 @@
  * valid from its "added" until its "removed" returns, and has an @observer
  * pointer for control/ to use.
  *
- * A peer's lock may be held, so nothing that a "removed" waits for may take it.
- * No connection's lock is.
+ * A peer's lock is held for its two calls and for a lane's "added". Connecting
+ * depends on those three, so they must not wait for memory or for sysfs. No
+ * connection's lock is held.
  */
 #ifndef O2IB_OBSERVER_H
 #define O2IB_OBSERVER_H

@@ -70,6 +70,7 @@ __printf(2, 3) int o2ib_emit(char *page, const char *format, ...);
 
 /* sysfs.c */
 extern struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir;
+extern struct workqueue_struct *o2ib_sysfs_wq;
 int o2ib_sysfs_init(void);
 void o2ib_sysfs_stop(void);
 void o2ib_sysfs_exit(void);

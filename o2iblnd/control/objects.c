@@ -3,6 +3,10 @@
  * A sysfs directory for each interface, peer and connection. "state" comes
  * last and goes first, so a directory that has it is whole. Fields take no lock
  * of the transport's. Without memory for its directory an object works unseen.
+ *
+ * A change to sysfs can wait for any task that is reading it, and that task for
+ * memory. Writeback may need a new connection, so a work item makes the directories
+ * of peers and connections, a moment after them.
  */
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
@@ -16,7 +20,16 @@ struct view {
 	struct o2ib_conn *conn;
 	struct o2ib_node *dir;
 	struct o2ib_node *peers;
+	struct work_struct show;
 	u64 at_reset[O2IB_STATS];
+};
+
+/* It holds the peer's memory and its interface. */
+struct peer_view {
+	struct o2ib_peer *peer;
+	struct o2ib_node *dir;
+	struct work_struct show;
+	struct work_struct hide;
 };
 
 static DEFINE_MUTEX(views_lock);	/* inside peer->lock, outside conn->lock */
@@ -97,18 +110,38 @@ static const struct attribute_group stat_group = {
 	.is_visible = stat_mode,
 };
 
-static void view_del(struct view *view)
+static struct view *view_create(struct o2ib_ni *ni, struct o2ib_conn *conn, gfp_t gfp)
+{
+	struct view *view = kzalloc(sizeof(*view), gfp);
+
+	if (!view)
+		return NULL;
+	view->ni = ni;
+	view->conn = conn;
+	mutex_lock(&views_lock);
+	list_add_tail(&view->entry, &views);
+	mutex_unlock(&views_lock);
+	return view;
+}
+
+static void view_hide(struct view *view)
+{
+	if (view->dir)
+		sysfs_remove_file(&view->dir->kobj, &(struct attribute) { .name = "state" });
+	o2ib_node_del(view->peers);
+	o2ib_node_del(view->dir);
+	view->peers = NULL;
+	view->dir = NULL;
+}
+
+static void view_destroy(struct view *view)
 {
 	if (!view)
 		return;
 	mutex_lock(&views_lock);
 	list_del(&view->entry);
 	mutex_unlock(&views_lock);
-
-	if (view->dir)
-		sysfs_remove_file(&view->dir->kobj, &(struct attribute) { .name = "state" });
-	o2ib_node_del(view->peers);
-	o2ib_node_del(view->dir);
+	view_hide(view);
 	kfree(view);
 }
 
@@ -125,26 +158,18 @@ static int view_fill(struct view *view, const struct attribute_group *files)
 	       sysfs_create_group(&view->dir->kobj, files);
 }
 
-static struct view *view_add(struct o2ib_ni *ni, struct o2ib_conn *conn,
-			     const char *name, const struct attribute_group *files)
+static void log_unseen(const char *what, const char *name)
 {
-	struct view *view = kzalloc(sizeof(*view), GFP_KERNEL);
+	pr_notice_ratelimited("no memory to show %s %s in sysfs\n", what, name);
+}
 
-	if (view) {
-		view->ni = ni;
-		view->conn = conn;
-		mutex_lock(&views_lock);
-		list_add_tail(&view->entry, &views);
-		mutex_unlock(&views_lock);
-
-		view->dir = o2ib_node_add(conn ? o2ib_conns_dir : o2ib_nets_dir, name, view, NULL);
-		if (!view_fill(view, files))
-			return view;
-	}
-	view_del(view);
-	pr_notice_ratelimited("no memory to show %s/%s in sysfs\n",
-			      conn ? "conns" : "nets", name);
-	return NULL;
+static void view_show(struct view *view, const char *name, const struct attribute_group *files)
+{
+	view->dir = o2ib_node_add(view->conn ? o2ib_conns_dir : o2ib_nets_dir, name, view, NULL);
+	if (!view_fill(view, files))
+		return;
+	view_hide(view);
+	log_unseen(view->conn ? "connection" : "net", name);
 }
 
 static int emit_nid(char *page, u64 nid)
@@ -233,12 +258,16 @@ void o2ib_observe_iface_added(struct o2ib_iface *iface)
 	char name[2 * O2IB_IFNAME_SIZE];
 
 	snprintf(name, sizeof(name), "%.15s:%s", o2ib_net_name(ni->net).s, iface->ifname);
-	ni->observer = view_add(ni, NULL, name, &ni_group);
+	ni->observer = view_create(ni, NULL, GFP_KERNEL);
+	if (ni->observer)
+		view_show(ni->observer, name, &ni_group);
+	else
+		log_unseen("net", name);
 }
 
 void o2ib_observe_iface_removed(struct o2ib_iface *iface)
 {
-	view_del(iface->ni.observer);
+	view_destroy(iface->ni.observer);
 }
 
 static unsigned int count_established(const struct o2ib_peer *peer)
@@ -288,18 +317,52 @@ static struct attribute *peer_attrs[] = {
 
 ATTRIBUTE_GROUPS(peer);
 
+static void show_peer_dir(struct work_struct *work)
+{
+	struct peer_view *view = container_of(work, struct peer_view, show);
+	struct o2ib_peer *peer = view->peer;
+	struct view *net = peer->ni->observer;
+
+	if (net && net->peers && !READ_ONCE(peer->removed))
+		view->dir = o2ib_node_add(net->peers, o2ib_nid_name(peer->nid).s, peer,
+					  peer_groups);
+}
+
+/* The queue is ordered, so this follows its own "show", and precedes a namesake's. */
+static void hide_peer_dir(struct work_struct *work)
+{
+	struct peer_view *view = container_of(work, struct peer_view, hide);
+	struct o2ib_ni *ni = view->peer->ni;
+
+	o2ib_node_del(view->dir);
+	o2ib_peer_put(view->peer);
+	kfree(view);
+	percpu_ref_put(&ni->active);
+}
+
 void o2ib_observe_peer_added(struct o2ib_peer *peer)
 {
-	struct view *view = peer->ni->observer;
+	struct peer_view *view = kzalloc(sizeof(*view), O2IB_GFP_TRY);
 
-	if (view)
-		peer->observer = o2ib_node_add(view->peers, o2ib_nid_name(peer->nid).s, peer,
-					       peer_groups);
+	if (!view) {
+		log_unseen("peer", o2ib_nid_name(peer->nid).s);
+		return;
+	}
+	view->peer = peer;
+	kref_get(&peer->ref);
+	percpu_ref_get(&peer->ni->active);
+	INIT_WORK(&view->show, show_peer_dir);
+	INIT_WORK(&view->hide, hide_peer_dir);
+	peer->observer = view;
+	queue_work(o2ib_sysfs_wq, &view->show);
 }
 
 void o2ib_observe_peer_removed(struct o2ib_peer *peer)
 {
-	o2ib_node_del(peer->observer);
+	struct peer_view *view = peer->observer;
+
+	if (view)
+		queue_work(o2ib_sysfs_wq, &view->hide);
 }
 
 enum {
@@ -376,19 +439,36 @@ static struct attribute *conn_attrs[] = {
 
 static const struct attribute_group conn_group = { .attrs = conn_attrs };
 
-void o2ib_observe_lane_added(struct o2ib_lane *lane)
+static void show_conn_dir(struct work_struct *work)
 {
-	struct o2ib_conn *conn = &lane->conn;
+	struct view *view = container_of(work, struct view, show);
 	char name[24];
 
-	snprintf(name, sizeof(name), "%llu", conn->number);
-	lane->observer = view_add(lane->ni, conn, name, &conn_group);
+	snprintf(name, sizeof(name), "%llu", view->conn->number);
+	view_show(view, name, &conn_group);
+}
+
+void o2ib_observe_lane_added(struct o2ib_lane *lane)
+{
+	struct view *view = view_create(lane->ni, &lane->conn, O2IB_GFP_TRY);
+
+	if (!view) {
+		log_unseen("a connection to", o2ib_nid_name(lane->conn.remote.nid).s);
+		return;
+	}
+	lane->observer = view;
+	INIT_WORK(&view->show, show_conn_dir);
+	queue_work(o2ib_sysfs_wq, &view->show);
 }
 
 void o2ib_observe_lane_removed(struct o2ib_lane *lane)
 {
+	struct view *view = lane->observer;
+
 	o2ib_history_add(&lane->conn);
-	view_del(lane->observer);
+	if (view)
+		cancel_work_sync(&view->show);
+	view_destroy(view);
 }
 
 static void *conns_start(struct seq_file *out, loff_t *position)

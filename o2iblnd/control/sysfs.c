@@ -3,6 +3,7 @@
 #include "control/internal.h"
 
 struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir;
+struct workqueue_struct *o2ib_sysfs_wq;
 static struct o2ib_node *root;
 
 static int show_about(void *unused, int variant, char *page)
@@ -121,6 +122,9 @@ static const struct attribute_group *root_groups[] = {
 /* On failure, o2ib_sysfs_exit() removes what there is. */
 int o2ib_sysfs_init(void)
 {
+	o2ib_sysfs_wq = alloc_ordered_workqueue(KBUILD_MODNAME "_sysfs", 0);
+	if (!o2ib_sysfs_wq)
+		return -ENOMEM;
 	list_endings();
 	root = o2ib_node_add(NULL, KBUILD_MODNAME, NULL, root_groups);
 	if (!root)
@@ -141,6 +145,8 @@ void o2ib_sysfs_stop(void)
 
 void o2ib_sysfs_exit(void)
 {
+	if (o2ib_sysfs_wq)
+		destroy_workqueue(o2ib_sysfs_wq);
 	o2ib_node_del(o2ib_conns_dir);
 	o2ib_node_del(o2ib_nets_dir);
 	o2ib_node_del(root);

@@ -18,6 +18,11 @@ static void peer_release(struct kref *ref)
 	kfree_rcu(peer, rcu);
 }
 
+void o2ib_peer_put(struct o2ib_peer *peer)
+{
+	kref_put(&peer->ref, peer_release);
+}
+
 static void lock_peer(struct o2ib_peer *peer)
 {
 	kref_get(&peer->ref);
@@ -27,7 +32,7 @@ static void lock_peer(struct o2ib_peer *peer)
 void o2ib_peer_unlock(struct o2ib_peer *peer)
 {
 	mutex_unlock(&peer->lock);
-	kref_put(&peer->ref, peer_release);
+	o2ib_peer_put(peer);
 }
 
 /* NULL if there is no such peer, or it was removed while we waited for it. */
@@ -58,17 +63,17 @@ void o2ib_peer_kick(struct o2ib_peer *peer)
 
 /*
  * It has no connection, so only a holder of its lock could kick it, and each checks
- * @removed first. Its name in sysfs is free before its place in the table is.
+ * @removed first. control/ hears of it before a namesake can take its place.
  */
 static void remove_peer(struct o2ib_peer *peer)
 {
 	lockdep_assert_held(&peer->lock);
-	peer->removed = true;
+	WRITE_ONCE(peer->removed, true);
 	o2ib_observe_peer_removed(peer);
 	xa_erase(&peer->ni->peers, o2ib_nid_addr(peer->nid));
 	cancel_delayed_work(&peer->work);
 	atomic_dec(&o2ib_objects.peers);
-	kref_put(&peer->ref, peer_release);
+	o2ib_peer_put(peer);
 }
 
 static void peer_work(struct work_struct *work)

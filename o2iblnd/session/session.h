@@ -59,7 +59,7 @@ struct o2ib_ni {
 /* Found under RCU. */
 struct o2ib_peer {
 	struct mutex lock;		/* all of it, unless noted */
-	struct kref ref;		/* the table's, and one for each locker */
+	struct kref ref;		/* keeps only the memory */
 	bool removed;			/* from the table */
 	u64 nid;
 	struct o2ib_ni *ni;
@@ -135,6 +135,7 @@ void o2ib_lanes_say_goodbye(struct o2ib_ni *ni);
 
 void o2ib_peers_close(struct o2ib_ni *ni, enum o2ib_reason reason);
 void o2ib_peers_kick(struct o2ib_ni *ni);
+void o2ib_peer_put(struct o2ib_peer *peer);
 
 /* For accepting a connection. The last two need the peer's lock. */
 struct o2ib_peer *o2ib_peer_lock_or_add(struct o2ib_ni *ni, u64 nid);
