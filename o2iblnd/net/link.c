@@ -24,6 +24,11 @@
 #define START_TRIES	4
 #define START_PAUSE_MS	100
 
+/* Its own, so that a link that returns does not queue behind thousands of teardowns. */
+static struct workqueue_struct *link_wq;
+static unsigned long nr_checks;		/* changes under o2ib_ifaces_lock */
+static DECLARE_WAIT_QUEUE_HEAD(checked);
+
 const struct o2ib_link_info o2ib_link_states[O2IB_LINK_STATES] = {
 	[O2IB_LINK_STARTING] = {
 		"starting", "it is starting", -EAGAIN },
@@ -150,7 +155,7 @@ static void set_link(struct o2ib_iface *iface, enum o2ib_link link)
 	if (iface->link == link)
 		return;
 	WRITE_ONCE(iface->link, link);
-	queue_work(o2ib_control_wq, &iface->link_work);
+	queue_work(link_wq, &iface->link_work);
 
 	if (link == O2IB_LINK_UP)
 		pr_info("%s is up on %s\n", o2ib_nid_name(iface->ni.nid).s,
@@ -396,18 +401,28 @@ static void check_links(struct work_struct *work)
 			check_not_listening(iface);
 		retry |= worth_retrying(iface);
 	}
+	WRITE_ONCE(nr_checks, nr_checks + 1);
 	mutex_unlock(&o2ib_ifaces_lock);
+	wake_up_all(&checked);
 
 	if (retry)
-		queue_delayed_work(o2ib_control_wq, to_delayed_work(work),
-				   RETRY_INTERVAL);
+		queue_delayed_work(link_wq, to_delayed_work(work), RETRY_INTERVAL);
 }
 
 static DECLARE_DELAYED_WORK(link_check, check_links);
 
 void o2ib_link_recheck(void)
 {
-	mod_delayed_work(o2ib_control_wq, &link_check, 0);
+	mod_delayed_work(link_wq, &link_check, 0);
+}
+
+/* An upcall may call this, and from a queue with a rescuer it may not flush ours. */
+static void await_check(void)
+{
+	unsigned long seen = READ_ONCE(nr_checks);
+
+	o2ib_link_recheck();
+	wait_event(checked, READ_ONCE(nr_checks) != seen);
 }
 
 /* The worker listens, since the caller may lack the right to a low port. */
@@ -423,8 +438,7 @@ enum o2ib_link o2ib_link_start(struct o2ib_iface *iface)
 	do {
 		if (tries)
 			msleep(START_PAUSE_MS);
-		o2ib_link_recheck();
-		flush_delayed_work(&link_check);
+		await_check();
 
 		mutex_lock(&o2ib_ifaces_lock);
 		link = iface->link;
@@ -462,13 +476,21 @@ static struct notifier_block address_notifier = {
 
 int o2ib_link_init(void)
 {
-	int err = register_netdevice_notifier(&netdev_notifier);
+	int err;
 
+	link_wq = alloc_workqueue(KBUILD_MODNAME "_link", WQ_UNBOUND, 0);
+	if (!link_wq)
+		return -ENOMEM;
+	err = register_netdevice_notifier(&netdev_notifier);
 	if (err)
-		return err;
+		goto destroy_queue;
 	err = register_inetaddr_notifier(&address_notifier);
-	if (err)
-		unregister_netdevice_notifier(&netdev_notifier);
+	if (!err)
+		return 0;
+
+	unregister_netdevice_notifier(&netdev_notifier);
+destroy_queue:
+	destroy_workqueue(link_wq);
 	return err;
 }
 
@@ -477,4 +499,5 @@ void o2ib_link_exit(void)
 	unregister_inetaddr_notifier(&address_notifier);
 	unregister_netdevice_notifier(&netdev_notifier);
 	cancel_delayed_work_sync(&link_check);
+	destroy_workqueue(link_wq);
 }

@@ -16,6 +16,8 @@ extern struct workqueue_struct *o2ib_data_wq;		/* completions and upcalls */
 extern struct workqueue_struct *o2ib_deadline_wq;	/* watchdogs and stand-ins */
 extern struct workqueue_struct *o2ib_dial_wq;
 extern struct workqueue_struct *o2ib_close_wq;
+/* It has no rescuer, so its work may call verbs that flush a queue with none. */
+extern struct workqueue_struct *o2ib_control_wq;
 extern const struct o2ib_net_calls *o2ib_net;
 
 /* One message of the upper layer, from its acceptance to its finish upcall. */

@@ -115,9 +115,6 @@ struct o2ib_lane {
 	struct rcu_head rcu;
 };
 
-/* It has no rescuer, so its work may call verbs that flush a queue with none. */
-extern struct workqueue_struct *o2ib_control_wq;
-
 /* What net/ does for this layer. */
 struct o2ib_net_calls {
 	/* Has the links looked at again. It does not sleep. */

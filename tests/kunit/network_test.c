@@ -291,6 +291,35 @@ static void failing_over_shortens_a_connect(struct kunit *test)
 	EXPECT_OUTCOME(test, trip->sent, O2IB_LINK_DOWN, 0);
 }
 
+static void slow_teardown(struct work_struct *work)
+{
+	wait_for_completion_timeout(&rig.unblock, 20 * HZ);
+}
+
+static void start_as_an_upcall(struct work_struct *work)
+{
+	struct o2ib_why why;
+
+	rig.a = rig_try_ni("a", 8, &why);
+}
+
+static void a_link_comes_up_while_teardowns_are_stuck(struct kunit *test)
+{
+	static DECLARE_WORK(teardown, slow_teardown);
+	static DECLARE_WORK(start, start_as_an_upcall);
+
+	workqueue_set_max_active(o2ib_control_wq, 1);
+	queue_work(o2ib_control_wq, &teardown);
+	queue_work(o2ib_data_wq, &start);
+	flush_work(&start);
+	KUNIT_EXPECT_FALSE(test, IS_ERR(rig.a));
+	KUNIT_EXPECT_TRUE(test, work_busy(&teardown));
+
+	complete_all(&rig.unblock);
+	flush_work(&teardown);
+	workqueue_set_max_active(o2ib_control_wq, WQ_DFL_ACTIVE);
+}
+
 static struct kunit_case network_cases[] = {
 	KUNIT_CASE_SLOW(a_flap_closes_nothing),
 	KUNIT_CASE_SLOW(a_dial_waits_for_the_carrier),
@@ -305,6 +334,7 @@ static struct kunit_case network_cases[] = {
 	KUNIT_CASE_SLOW(only_the_last_failure_loses_a_peer),
 	KUNIT_CASE_SLOW(a_failed_attempt_loses_a_peer_once),
 	KUNIT_CASE_SLOW(failing_over_shortens_a_connect),
+	KUNIT_CASE_SLOW(a_link_comes_up_while_teardowns_are_stuck),
 	{}
 };
 
