@@ -148,6 +148,21 @@ static void end_all(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 }
 
+static void disconnect_and_drain(struct o2ib_conn *conn)
+{
+	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
+		rdma_disconnect(conn->id);
+	conn->drained = o2ib_qp_drain(conn);
+	if (conn->drained)
+		end_all(conn);
+}
+
+/* The iWARP CM first waits for the handshake to end. No attempt can be waiting with it. */
+static bool disconnect_waits_for_peer(const struct o2ib_conn *conn)
+{
+	return conn->iwarp && !conn->was_established;
+}
+
 /*
  * Stops the queue pair and, if the device gives back every request in time, ends every
  * attempt. The CM handler ignores a closing connection, and everyone else looks at its
@@ -157,16 +172,15 @@ void o2ib_conn_shut(struct o2ib_conn *conn)
 {
 	o2ib_cm_stop_connecting(conn);
 	wait_for_notified_cm(conn);
-	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
-		rdma_disconnect(conn->id);
-	conn->drained = o2ib_qp_drain(conn);
-	if (conn->drained)
-		end_all(conn);
+	if (!disconnect_waits_for_peer(conn))
+		disconnect_and_drain(conn);
 }
 
 /* Ends any attempts that are left. Some drivers flush a queue without a rescuer here. */
 void o2ib_conn_free_queues(struct o2ib_conn *conn)
 {
+	if (disconnect_waits_for_peer(conn))
+		disconnect_and_drain(conn);
 	o2ib_qp_destroy(conn);
 	if (!conn->drained)
 		end_all(conn);

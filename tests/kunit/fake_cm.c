@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The fake connection manager. Ids stay in memory until the next reset. */
-#include "fake.h"
+#include "rig.h"
 
 struct fake fake;
 DEFINE_MUTEX(fake_lock);	/* all that the fake device and CM hold */
@@ -317,8 +317,11 @@ int fake_reject(struct rdma_cm_id *cm_id, const void *data, u8 length, u8 reason
 
 int fake_disconnect(struct rdma_cm_id *cm_id)
 {
+	struct o2ib_conn *conn = cm_id->context;
 	struct fake_id *id = to_id(cm_id);
 
+	if (fake.iwarp && !conn->was_established && current_work() == &o2ib_lane_of(conn)->teardown)
+		fake_violation("a disconnect that waits for the peer, on the closing queue");
 	if (!id->disconnected)
 		queue_event(id->other_end, RDMA_CM_EVENT_DISCONNECTED, 0, NULL, 0);
 	id->disconnected = true;
