@@ -72,15 +72,19 @@ struct o2ib_ni *o2ib_ni_on_net(u32 net)
 	return down;
 }
 
-/* An interface that has left the list is already ending its messages. */
+/*
+ * Two network namespaces can have the same NID. An interface that has left the list
+ * is already ending its messages.
+ */
 void o2ib_token_abort(struct o2ib_token *token)
 {
 	u64 local_nid = READ_ONCE(token->local_nid);
 	int cookie = o2ib_nets_lock();
-	struct o2ib_ni *ni = local_nid ? o2ib_ni_with_nid(local_nid) : NULL;
+	struct owned_ni *owned;
 
-	if (ni)
-		o2ib_abort(ni, READ_ONCE(token->peer), token);
+	for_each_owned(owned)
+		if (local_nid && info_of(owned->ni).nid == local_nid)
+			o2ib_abort(owned->ni, READ_ONCE(token->peer), token);
 	o2ib_nets_unlock(cookie);
 }
 
