@@ -60,7 +60,7 @@ struct o2ib_field {
 
 /* Each of these is an entry for an attribute group. */
 #define O2IB_FILE(word, access, shower, storer, number) \
-	(&(struct o2ib_field) { { .name = word, .mode = access }, shower, storer, number }.attr)
+	(&((struct o2ib_field) { { .name = word, .mode = access }, shower, storer, number }).attr)
 #define O2IB_FIELD(word, shower, number)	O2IB_FILE(word, 0444, shower, NULL, number)
 
 struct o2ib_node *o2ib_node_add(struct o2ib_node *parent, const char *name, void *object,
