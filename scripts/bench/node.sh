@@ -257,12 +257,13 @@ open_nets() {
 # Under LNet.
 
 driver_down() {
-	local net
-	[ -d /sys/module/ko2iblnd ] || [ -d /sys/module/o2iblnd_lnet ] || return 0
+	local net driver
+	driver=$(loaded_driver)
+	[ -n "$driver" ] || return 0
 	while read -r net; do
 		lnetctl net del --net "$net"
 	done <$STATE/nets
-	if [ -d /sys/module/ko2iblnd ]; then rmmod ko2iblnd; else rmmod o2iblnd_lnet o2iblnd; fi
+	if [ "$driver" = stock ]; then rmmod ko2iblnd; else rmmod o2iblnd_lnet o2iblnd; fi
 }
 
 lnet_begin() {
@@ -279,6 +280,8 @@ driver_up() {
 	[ -d /sys/module/lnet ] || lnet_begin
 	driver_down
 	: >$STATE/nets
+	# net_add checks that this is the driver that took the net.
+	echo "${1/release/ours}" >"$SITE/driver"
 	if [ "$1" = stock ]; then
 		insmod "$SITE_MODULES/ko2iblnd.ko" peer_credits="$2"
 	else
