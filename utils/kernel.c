@@ -112,6 +112,24 @@ json_object *read_directory(const char *path)
 	return NULL;
 }
 
+/* Returns only the files at @keys, or NULL if one of them went away meanwhile. */
+static json_object *read_keys(const char *path, const char *const *keys)
+{
+	json_object *object = json_object_new_object();
+	char file[PATH_MAX], text[MAX_VALUE];
+
+	set_object(object, "stats");
+	for (; *keys; keys++) {
+		snprintf(file, sizeof(file), "%s/%s", path, *keys);
+		if (!read_value(file, text)) {
+			json_object_put(object);
+			return NULL;
+		}
+		json_pointer_setf(&object, typed_value(*keys, text), "/%s", *keys);
+	}
+	return object;
+}
+
 /* An object's "state" comes last and goes first. */
 static json_object *read_object(const char *path)
 {
@@ -136,7 +154,8 @@ static int compare_paths(const void *a, const void *b)
 	return !!strstr(second, "/o2ib:") - !!strstr(first, "/o2ib:") ?: strverscmp(first, second);
 }
 
-json_object *read_directories(const char *pattern)
+/* Each file is a system call or three, so name the @keys that are needed; NULL is all. */
+json_object *read_directories(const char *pattern, const char *const *keys)
 {
 	json_object *array = json_object_new_array(), *object;
 	glob_t found;
@@ -145,7 +164,7 @@ json_object *read_directories(const char *pattern)
 		return array;
 	qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		object = read_object(found.gl_pathv[i]);
+		object = keys ? read_keys(found.gl_pathv[i], keys) : read_object(found.gl_pathv[i]);
 		if (object)
 			json_object_array_add(array, object);
 	}
@@ -155,12 +174,7 @@ json_object *read_directories(const char *pattern)
 
 json_object *read_nets(void)
 {
-	return read_directories(SYSFS_ROOT "/nets/*");
-}
-
-json_object *read_conns(void)
-{
-	return read_directories(SYSFS_ROOT "/conns/*");
+	return read_directories(SYSFS_ROOT "/nets/*", NULL);
 }
 
 static void parse_answer(char *text, json_object *answer)

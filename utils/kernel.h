@@ -16,9 +16,8 @@ int open_device(const char *module, int *fd);
 bool read_value(const char *path, char value[MAX_VALUE]);
 json_object *typed_value(const char *name, const char *text);
 json_object *read_directory(const char *path);
-json_object *read_directories(const char *pattern);
+json_object *read_directories(const char *pattern, const char *const *keys);
 json_object *read_nets(void);
-json_object *read_conns(void);
 
 __printf(2, 3) int transact(json_object **answer, const char *template, ...);
 __printf(1, 2) int command(const char *template, ...);

@@ -61,9 +61,18 @@ static void print_net_sample(const char *name, json_object *net, const char *lab
 	printf("%s} %lld\n", label ?: "", value);
 }
 
+static json_object *read_net_metrics(void)
+{
+	const char *keys[ARRAY_SIZE(net_metrics) + 4] = { "net", "interface", "state" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(net_metrics); i++)
+		keys[i + 3] = net_metrics[i].key;
+	return read_directories(SYSFS_ROOT "/nets/*", keys);
+}
+
 static void print_nets(void)
 {
-	json_object *nets = read_nets();
+	json_object *nets = read_net_metrics();
 
 	print_header("net_up", "Whether the net can send and receive");
 	for_each_item(net, nets)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adding, deleting and showing nets, peers and connections. */
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "proto/tunables.h"
@@ -78,15 +79,25 @@ int run_net_del(void)
 	return change_net("del_net");
 }
 
-/* Reports the objects at @pattern; if @wanted is set, those with it at @key. */
-static int gather(const char *title, const char *pattern, const char *key, const char *wanted)
+#define MAX_COLUMNS	16
+
+/*
+ * Reports the objects at @pattern; if @wanted is set, those with it at @key. If only
+ * a table of @columns will be printed, nothing else is read.
+ */
+static int gather(const char *title, const char *pattern, const struct column *columns,
+		  const char *key, const char *wanted)
 {
+	const char *keys[MAX_COLUMNS + 1] = {};
 	json_object *all, *rows;
 	int code = need_module();
 
 	if (code)
 		return code;
-	all = read_directories(pattern);
+	if (columns && format == FORMAT_TABLE && !option("verbose"))
+		for (int i = 0; i < MAX_COLUMNS && columns[i].title; i++)
+			keys[i] = columns[i].key;
+	all = read_directories(pattern, keys[0] ? keys : NULL);
 	rows = set_array(report, title);
 	for_each_item(row, all)
 		if (!*wanted || has_text(row, key, wanted))
@@ -128,7 +139,8 @@ static bool any_net_is_elsewhere(void)
 
 int run_net_show(void)
 {
-	int code = gather("nets", SYSFS_ROOT "/nets/*", "net", option("net") ? net_option().s : "");
+	int code = gather("nets", SYSFS_ROOT "/nets/*", NULL, "net",
+			  option("net") ? net_option().s : "");
 	const struct column columns[] = {
 		{ "NET", "net" }, { "INTERFACE", "interface" }, { "NID", "nid" },
 		{ "STATE", "state" }, { "DEVICE", "device" }, { "OWNER", "owner" },
@@ -152,9 +164,11 @@ int run_peer_show(void)
 		{ "CONNS", "connections" }, { "WAITING", "waiting" },
 		{ "LAST_FAILURE", "last_failure" }, {}
 	};
+	struct o2ib_name nid = optional_nid();
+	char pattern[128];
 
-	return gather("peers", SYSFS_ROOT "/nets/*/peers/*", "nid", optional_nid().s) ?:
-	       show("peers", columns);
+	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/nets/*/peers/%s", *nid.s ? nid.s : "*");
+	return gather("peers", pattern, columns, "nid", nid.s) ?: show("peers", columns);
 }
 
 int run_conn_show(void)
@@ -165,9 +179,13 @@ int run_conn_show(void)
 		{ "DEPTH", "queue_depth" }, { "CREDITS", "credits" }, { "TOS", "tos" },
 		{ "SENT", "stats/bytes_sent" }, { "RECEIVED", "stats/bytes_received" }, {}
 	};
+	char pattern[128] = SYSFS_ROOT "/conns/*";
+	struct o2ib_name nid = optional_nid();
 
-	return gather("conns", SYSFS_ROOT "/conns/*", "peer_nid", optional_nid().s) ?:
-	       show("conns", columns);
+	/* After an upgrade, the module that is still loaded may lack these links. */
+	if (*nid.s && !access(SYSFS_ROOT "/conns_by_peer", F_OK))
+		snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/conns_by_peer/%s/*", nid.s);
+	return gather("conns", pattern, columns, "peer_nid", nid.s) ?: show("conns", columns);
 }
 
 int run_list_nids(void)

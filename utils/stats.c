@@ -116,6 +116,17 @@ static void show_rates(json_object *conns, json_object *earlier, double seconds)
 	say("\n");
 }
 
+static json_object *read_conns(void)
+{
+	static const char *const keys[] = {
+		"id", "peer_nid", "state", "credits", "queued", "stats/bytes_sent",
+		"stats/bytes_received", "stats/wire_sent", "stats/wire_received",
+		"stats/credit_stalls", NULL
+	};
+
+	return read_directories(SYSFS_ROOT "/conns/*", keys);
+}
+
 int run_top(void)
 {
 	long long interval = option_milliseconds("interval", 1000);

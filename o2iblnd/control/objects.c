@@ -20,6 +20,7 @@ struct view {
 	struct o2ib_conn *conn;
 	struct o2ib_node *dir;
 	struct o2ib_node *peers;
+	bool linked;			/* from conns_by_peer */
 	struct work_struct show;
 	u64 at_reset[O2IB_STATS];
 };
@@ -128,8 +129,11 @@ static void view_hide(struct view *view)
 {
 	if (view->dir)
 		sysfs_remove_file(&view->dir->kobj, &(struct attribute) { .name = "state" });
+	if (view->linked)
+		o2ib_by_peer_unlink(view->conn->remote.nid, view->dir);
 	o2ib_node_del(view->peers);
 	o2ib_node_del(view->dir);
+	view->linked = false;
 	view->peers = NULL;
 	view->dir = NULL;
 }
@@ -149,11 +153,12 @@ static int view_fill(struct view *view, const struct attribute_group *files)
 {
 	if (!view->dir)
 		return -ENOMEM;
-	if (!view->conn) {
+	if (view->conn)
+		view->linked = !o2ib_by_peer_link(view->conn->remote.nid, view->dir);
+	else
 		view->peers = o2ib_node_add(view->dir, "peers", NULL, NULL);
-		if (!view->peers)
-			return -ENOMEM;
-	}
+	if (!view->linked && !view->peers)
+		return -ENOMEM;
 	return sysfs_create_group(&view->dir->kobj, &stat_group) ?:
 	       sysfs_create_group(&view->dir->kobj, files);
 }

@@ -22,14 +22,16 @@ runs() {
 # The paths that docs/ABI describes, each after its access: "RO /sys/...".
 described() {
 	awk '/^What:/ { paths[n++] = $2 }
+	     /A symbolic link/ { while (n) print "LINK", paths[--n] }
 	     match($0, /\((RO|RW|WO)\)/) {
 		while (n) print substr($0, RSTART + 1, 2), paths[--n]
 	     }' "$TOP/docs/ABI/sysfs-kernel-o2iblnd" | sort
 }
 
 abi() {
-	on a "o2ibctl ping $B >/dev/null; find $S -type f -printf '%m %p\n'" |
-		sed -E -e 's/^444/RO/; s/^644/RW/; s/^200/WO/' \
+	on a "o2ibctl ping $B >/dev/null; find $S ! -type d -printf '%m %p\n'" |
+		sed -E -e 's/^444/RO/; s/^644/RW/; s/^200/WO/; s/^777/LINK/' \
+			-e 's,/conns_by_peer/.*,/conns_by_peer/<nid>/<id>,' \
 			-e 's,/nets/[^/]+,/nets/<net>:<interface>,; s,/conns/[^/]+,/conns/<id>,' \
 			-e 's,/peers/[^/]+,/peers/<nid>,' \
 			-e "s,$S/(closed|refused)/.*,$S/\\1/<reason>," | sort -u >"$T/live"
