@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The interfaces that the portals layer owns, and their upcalls. */
+#include <linux/async.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
 #include <linux/slab.h>
@@ -141,9 +142,18 @@ int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
 	return err;
 }
 
-/* A @net of 0 stands for all. */
+static void destroy_owned(void *data, async_cookie_t cookie)
+{
+	struct owned_ni *owned = data;
+
+	o2ib_ni_destroy(owned->ni);
+	kfree(owned);
+}
+
+/* A @net of 0 stands for all. Each waits for RCU twice, so they go side by side. */
 static int delete_nis(u32 net, const char *ifname)
 {
+	static ASYNC_DOMAIN_EXCLUSIVE(destroying);
 	struct owned_ni *owned, *next;
 	LIST_HEAD(doomed);
 	int err;
@@ -162,10 +172,9 @@ static int delete_nis(u32 net, const char *ifname)
 	if (!err)
 		synchronize_srcu(&owned_srcu);
 
-	list_for_each_entry_safe(owned, next, &doomed, doomed) {
-		o2ib_ni_destroy(owned->ni);
-		kfree(owned);
-	}
+	list_for_each_entry_safe(owned, next, &doomed, doomed)
+		async_schedule_domain(destroy_owned, owned, &destroying);
+	async_synchronize_full_domain(&destroying);
 	mutex_unlock(&owned_lock);
 	return err;
 }
