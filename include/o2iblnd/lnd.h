@@ -360,4 +360,14 @@ struct o2ib_peer_info {
 int o2ib_peer_query(struct o2ib_ni *ni, unsigned int index,
 		    struct o2ib_peer_info *info);
 
+/**
+ * o2ib_peer_next() - like o2ib_peer_query(), but as quick for the last as the first
+ * @ni: the interface
+ * @after: the NID of the neighbour before it, which need not exist; 0 for the first
+ * @info: filled in
+ *
+ * Return: 0, or -ENOENT past the last.
+ */
+int o2ib_peer_next(struct o2ib_ni *ni, u64 after, struct o2ib_peer_info *info);
+
 #endif

@@ -9,11 +9,19 @@
 
 #include "lnet/lnet_compat.h"
 
+/* A place in one of lctl's lists: just after @peer, with so many entries before it. */
+struct o2ib_bookmark {
+	u64 peer;
+	unsigned int entries;
+};
+
 /**
  * struct o2ib_rail - one interface, as LNet and the transport each know it
  * @lnet: whose ni_data is this
  * @transport: whose context is this
  * @link_lock: makes the newest link state the last one that LNet is told
+ * @listing_lock: guards @bookmarks
+ * @bookmarks: in the list of peers, and in that of connections
  * @watch: looks for the changes that LNet makes without calling its driver
  * @timeout: LNet's, when @watch last looked
  * @conns_per_peer: likewise
@@ -26,6 +34,8 @@ struct o2ib_rail {
 	struct lnet_ni *lnet;
 	struct o2ib_ni *transport;
 	struct mutex link_lock;
+	struct mutex listing_lock;
+	struct o2ib_bookmark bookmarks[2];
 	struct delayed_work watch;
 	int timeout;
 	int conns_per_peer;
@@ -49,6 +59,8 @@ static inline bool o2ib_lnet_is_leaving(const struct o2ib_rail *rail)
 /* rail.c */
 int o2ib_lnet_startup(struct lnet_ni *ni);
 void o2ib_lnet_shutdown(struct lnet_ni *ni);
+
+/* lctl.c */
 int o2ib_lnet_ctl(struct lnet_ni *ni, unsigned int command, void *argument);
 
 /* message.c */

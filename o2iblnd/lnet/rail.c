@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of an interface, and lctl's view of it. */
+/* The life of an interface. */
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -198,6 +198,7 @@ int o2ib_lnet_startup(struct lnet_ni *ni)
 	if (rail) {
 		rail->lnet = ni;
 		mutex_init(&rail->link_lock);
+		mutex_init(&rail->listing_lock);
 		INIT_DELAYED_WORK(&rail->watch, watch);
 		err = start_rail(rail);
 	}
@@ -254,50 +255,4 @@ void o2ib_lnet_shutdown(struct lnet_ni *ni)
 	ni->ni_data = NULL;
 	kfree(rail);
 	module_put(THIS_MODULE);
-}
-
-static int get_peer(struct o2ib_ni *transport, struct libcfs_ioctl_data *data)
-{
-	struct o2ib_peer_info peer;
-	int err = o2ib_peer_query(transport, data->ioc_count, &peer);
-
-	if (err)
-		return err;
-	data->ioc_nid = peer.nid;
-	data->ioc_count = peer.connections;
-	return 0;
-}
-
-static int get_conn(struct o2ib_ni *transport, struct libcfs_ioctl_data *data)
-{
-	unsigned int skip = data->ioc_count, index = 0;
-	struct o2ib_peer_info peer;
-
-	while (!o2ib_peer_query(transport, index++, &peer)) {
-		if (skip < peer.connections) {
-			data->ioc_nid = peer.nid;
-			data->ioc_u32[0] = peer.path_mtu;
-			return 0;
-		}
-		skip -= peer.connections;
-	}
-	return -ENOENT;
-}
-
-int o2ib_lnet_ctl(struct lnet_ni *ni, unsigned int command, void *argument)
-{
-	struct libcfs_ioctl_data *data = argument;
-	struct o2ib_rail *rail = ni->ni_data;
-
-	switch (command) {
-	case IOC_LIBCFS_GET_PEER:
-		return get_peer(rail->transport, data);
-	case IOC_LIBCFS_GET_CONN:
-		return get_conn(rail->transport, data);
-	case IOC_LIBCFS_DEL_PEER:
-	case IOC_LIBCFS_CLOSE_CONNECTION:
-		return o2ib_disconnect(rail->transport, data->ioc_nid);
-	default:
-		return -EINVAL;
-	}
 }

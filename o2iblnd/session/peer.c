@@ -273,3 +273,17 @@ int o2ib_peer_query(struct o2ib_ni *ni, unsigned int index,
 	return peer ? 0 : -ENOENT;
 }
 EXPORT_SYMBOL_GPL(o2ib_peer_query);
+
+int o2ib_peer_next(struct o2ib_ni *ni, u64 after, struct o2ib_peer_info *info)
+{
+	unsigned long addr = o2ib_nid_addr(after);
+	struct o2ib_peer *peer;
+
+	rcu_read_lock();
+	peer = (after ? xa_find_after : xa_find)(&ni->peers, &addr, ULONG_MAX, XA_PRESENT);
+	if (peer)
+		describe_peer(peer, info);
+	rcu_read_unlock();
+	return peer ? 0 : -ENOENT;
+}
+EXPORT_SYMBOL_GPL(o2ib_peer_next);
