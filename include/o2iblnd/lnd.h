@@ -232,6 +232,15 @@ typedef void (*o2ib_peer_lost_fn)(struct o2ib_ni *ni, u64 peer, s64 last_heard);
 void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
 
 /**
+ * o2ib_ni_allow_any_order() - say that the owner does not depend on order
+ * @ni: the interface
+ *
+ * From now on one connection's deliveries may run side by side, and a small message
+ * may pass a bulk request that cannot be posted yet. It does not sleep.
+ */
+void o2ib_ni_allow_any_order(struct o2ib_ni *ni);
+
+/**
  * o2ib_ni_context() - the owner's data
  * @ni: the interface
  *

@@ -103,8 +103,8 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 	o2ib_conn_set_state(conn, O2IB_CLOSING);
 
 	/* What a peer said in its former life must not be acted on. */
-	if (reason == O2IB_PEER_RESTARTED)
-		INIT_LIST_HEAD(&conn->rq.arrivals);
+	while (reason == O2IB_PEER_RESTARTED && o2ib_conn_take_arrival(conn))
+		;
 	conn->owner->closed(conn);
 }
 

@@ -58,6 +58,7 @@ struct o2ib_conn {
 	int ifindex;
 	bool iwarp;
 	bool hasty;			/* a first connect: see HASTY_RESOLVE_MS */
+	const bool *any_order;		/* a small message may pass a request */
 	struct o2ib_end self;
 	struct o2ib_end remote;
 	struct o2ib_limits limits;	/* offered, and then agreed */
@@ -188,6 +189,7 @@ void o2ib_conn_trim(struct o2ib_conn *conn);
 
 void o2ib_conn_add(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2ib_step step);
 void o2ib_conn_remove(struct o2ib_conn *conn, struct o2ib_attempt *attempt);
+struct o2ib_delivery *o2ib_conn_take_arrival(struct o2ib_conn *conn);
 void o2ib_conn_answer(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt,
 		      const struct iov_iter *data);
 void o2ib_conn_decline(struct o2ib_delivery *delivery, s32 status);

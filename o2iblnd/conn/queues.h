@@ -66,6 +66,7 @@ struct o2ib_rq {
 	struct o2ib_delivery *deliveries;	/* one for each credit */
 	struct list_head unused;
 	struct list_head arrivals;	/* for the upper layer */
+	unsigned int nr_arrivals;
 	struct list_head refusals;	/* requests to answer with no data */
 };
 

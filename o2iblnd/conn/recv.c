@@ -156,6 +156,7 @@ static enum o2ib_reason dispatch(struct o2ib_conn *conn,
 	case O2IB_GET_SHORT:
 		list_add_tail(&o2ib_rq_hold(conn, buffer, msg)->entry,
 			      &conn->rq.arrivals);
+		conn->rq.nr_arrivals++;
 		return O2IB_OK;
 	case O2IB_PUT_ACK:
 		reason = handle_put_ack(conn, msg);
@@ -213,6 +214,20 @@ void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 
 	if (reason)
 		o2ib_conn_close_locked(conn, reason);
+}
+
+/* The oldest, or NULL. */
+struct o2ib_delivery *o2ib_conn_take_arrival(struct o2ib_conn *conn)
+{
+	struct o2ib_delivery *delivery;
+
+	lockdep_assert_held(&conn->lock);
+	if (!conn->rq.nr_arrivals)
+		return NULL;
+	delivery = list_first_entry(&conn->rq.arrivals, struct o2ib_delivery, entry);
+	list_del(&delivery->entry);
+	conn->rq.nr_arrivals--;
+	return delivery;
 }
 
 /* Moves no bytes: a request gets @status for an answer. */

@@ -131,6 +131,26 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 	return true;
 }
 
+/*
+ * The first in the queue waits for a reserved credit or a region, which an IMMEDIATE
+ * does not need. The search is bounded, since every push repeats it.
+ */
+static void push_past_requests(struct o2ib_conn *conn)
+{
+	unsigned int looks = 2 * conn->limits.depth;
+	struct o2ib_attempt *attempt, *next;
+
+	list_for_each_entry_safe(attempt, next, &conn->queues[O2IB_STEP_CREDIT], entry) {
+		if (!looks-- || !o2ib_credits_allow(&conn->credits, O2IB_IMMEDIATE))
+			return;
+		if (request_type(conn, attempt) != O2IB_IMMEDIATE)
+			continue;
+		if (!o2ib_sq_ready(conn, 1))
+			return;
+		push_request(conn, attempt);
+	}
+}
+
 static void push_requests(struct o2ib_conn *conn)
 {
 	struct o2ib_attempt *attempt;
@@ -302,6 +322,9 @@ void o2ib_conn_push(struct o2ib_conn *conn, bool more_to_come)
 	push_offers(conn);
 	push_refusals(conn);
 	push_requests(conn);
+	if (READ_ONCE(*conn->any_order) &&
+	    (conn->stalled || o2ib_shortage(conn, O2IB_STEP_CREDIT)))
+		push_past_requests(conn);
 	push_writes(conn);
 	if (!more_to_come)
 		push_noop(conn);

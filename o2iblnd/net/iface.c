@@ -249,6 +249,12 @@ void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost)
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_enable_failover);
 
+void o2ib_ni_allow_any_order(struct o2ib_ni *ni)
+{
+	WRITE_ONCE(ni->any_order, true);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_allow_any_order);
+
 void *o2ib_ni_context(const struct o2ib_ni *ni)
 {
 	return ni->context;

@@ -98,8 +98,12 @@ static unsigned int retire_old_conns(struct o2ib_peer *peer)
 	unsigned int usable = 0;
 
 	list_for_each_entry(lane, &peer->lanes, entry) {
-		unsigned int scope = o2ib_conn_lock(&lane->conn);
+		unsigned int scope;
 
+		/* Its lock may be held over firmware commands, and senders wait for ours. */
+		if (!o2ib_conn_is_up(&lane->conn))
+			continue;
+		scope = o2ib_conn_lock(&lane->conn);
 		if (o2ib_lane_is_usable(lane))
 			usable++;
 		else if (o2ib_conn_is_up(&lane->conn) && !o2ib_lane_is_current(lane))

@@ -7,6 +7,7 @@ struct workqueue_struct *o2ib_deadline_wq;
 struct workqueue_struct *o2ib_dial_wq;
 struct workqueue_struct *o2ib_close_wq;
 struct workqueue_struct *o2ib_control_wq;
+struct workqueue_struct *o2ib_helper_wq;
 const struct o2ib_net_calls *o2ib_net;
 
 /* None has a high priority, which would preempt whoever is about to wake it again. */
@@ -20,9 +21,10 @@ static const struct {
 	{ &o2ib_dial_wq, "_dial", WQ_MEM_RECLAIM },
 	{ &o2ib_deadline_wq, "_timer", WQ_MEM_RECLAIM },
 	{ &o2ib_data_wq, "", WQ_MEM_RECLAIM | WQ_SYSFS },
+	{ &o2ib_helper_wq, "_helper", WQ_SYSFS },
 };
 
-/* The last first, since a late worker can still wake its stand-in. */
+/* The last first, since a late helper can still wake a worker, and that its stand-in. */
 static void destroy_queues(unsigned int count)
 {
 	while (count--)

@@ -7,6 +7,8 @@
 
 /* Nothing announces that there is memory again. */
 #define O2IB_MEMORY_RETRY	DIV_ROUND_UP(HZ, 50)
+/* A round of upcalls can be fed as it goes, and must still give other lanes a turn. */
+#define O2IB_ROUND_UPCALLS	1024
 
 /*
  * Each kind of work has its own queue, so that a storm of one delays no other.
@@ -18,6 +20,8 @@ extern struct workqueue_struct *o2ib_dial_wq;
 extern struct workqueue_struct *o2ib_close_wq;
 /* It has no rescuer, so its work may call verbs that flush a queue with none. */
 extern struct workqueue_struct *o2ib_control_wq;
+/* Not the workers' queue, whose every slot helpers could fill. */
+extern struct workqueue_struct *o2ib_helper_wq;
 extern const struct o2ib_net_calls *o2ib_net;
 
 /* One message of the upper layer, from its acceptance to its finish upcall. */
@@ -72,6 +76,11 @@ static inline bool o2ib_lane_is_usable(const struct o2ib_lane *lane)
 	       !READ_ONCE(lane->conn.muted);
 }
 
+static inline bool o2ib_upcalls_due(const struct o2ib_lane *lane)
+{
+	return lane->conn.queued[O2IB_STEP_ENDED] || lane->conn.rq.nr_arrivals;
+}
+
 /* op.c */
 int o2ib_ops_init(void);
 void o2ib_ops_exit(void);
@@ -109,6 +118,11 @@ void o2ib_lane_push(struct o2ib_lane *lane);
 void o2ib_lane_progress(struct o2ib_lane *lane);
 void o2ib_lane_catch_up(struct o2ib_lane *lane);
 void o2ib_lane_finish_elsewhere(struct o2ib_lane *lane);
+
+/* upcall.c: these need it too. */
+struct o2ib_op *o2ib_lane_take_ended(struct o2ib_lane *lane);
+void o2ib_lane_upcall(struct o2ib_lane *lane, unsigned int *scope);
+void o2ib_lane_spread(struct o2ib_lane *lane);
 
 /* watchdog.c and deadline.c: the first needs the peer's lock, and the last two conn.lock. */
 unsigned long o2ib_peer_expire(struct o2ib_peer *peer, bool linked);

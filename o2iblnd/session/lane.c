@@ -226,6 +226,7 @@ static void describe_conn(struct o2ib_conn *conn, struct o2ib_peer *peer, bool p
 
 	conn->owner = &lane_owner;
 	conn->totals = ni->stats;
+	conn->any_order = &ni->any_order;
 	conn->netns = ni->netns;
 	conn->ifindex = READ_ONCE(ni->ifindex);
 	spin_lock(&ni->lock);

@@ -21,6 +21,7 @@
 #ifndef O2IB_SESSION_SESSION_H
 #define O2IB_SESSION_SESSION_H
 
+#include <linux/average.h>
 #include <linux/percpu-refcount.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
@@ -34,6 +35,7 @@ struct o2ib_ni {
 	struct o2ib_tunables tunables;
 	const struct o2ib_upcalls *upcalls;
 	o2ib_peer_lost_fn peer_lost;	/* set if the owner can fail over */
+	bool any_order;			/* see o2ib_ni_allow_any_order() */
 	void *context;
 	void *observer;
 	struct o2ib_stats __percpu *stats;
@@ -86,6 +88,8 @@ struct o2ib_peer {
 	struct rcu_head rcu;
 };
 
+DECLARE_EWMA(upcall, 1, 8)
+
 /* Under conn.lock, unless noted. */
 struct o2ib_lane {
 	struct o2ib_conn conn;
@@ -102,6 +106,11 @@ struct o2ib_lane {
 	struct task_struct *upcaller;	/* its sends wait, to go as one post */
 	bool upcall_was_seen;		/* the running one, by the stand-in */
 	bool held_up;			/* by that upcall; interrupts read this */
+
+	unsigned int nr_helpers;
+	bool helper_is_starting;
+	struct ewma_upcall upcall_ns;
+	u8 sleepiness;			/* up for an upcall that slept, else down */
 
 	struct delayed_work watchdog;
 	unsigned long next_check;

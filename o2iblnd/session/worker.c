@@ -8,13 +8,10 @@
  * returns, interrupts wake the stand-in, which does all of the worker's job except
  * delivering. It makes no upcall itself, and runs on a queue that makes none.
  */
-#include "observer.h"
 #include "session/internal.h"
 
 /* Longer than any upcall that is merely busy. */
 #define LOOK_INTERVAL	DIV_ROUND_UP(HZ, 100)
-/* The stand-in can feed a round, which must still end and give others a turn. */
-#define ROUND_UPCALLS	1024
 
 /* Each of the two work items holds a reference while it is pending or running. */
 static void wake_stand_in(struct o2ib_lane *lane, unsigned long delay)
@@ -36,27 +33,12 @@ void o2ib_lane_wake(struct o2ib_conn *conn)
 		o2ib_lane_put(lane);
 }
 
-static bool upcall_is_due(const struct o2ib_conn *conn)
-{
-	return conn->queued[O2IB_STEP_ENDED] || !list_empty(&conn->rq.arrivals);
-}
-
-static struct o2ib_op *take_ended(struct o2ib_conn *conn)
-{
-	struct o2ib_attempt *attempt = o2ib_first(conn, O2IB_STEP_ENDED);
-
-	if (!attempt)
-		return NULL;
-	o2ib_conn_remove(conn, attempt);
-	return o2ib_op_of(attempt);
-}
-
 /* Finishes the messages that have ended without waiting for the worker. */
 void o2ib_lane_finish_elsewhere(struct o2ib_lane *lane)
 {
 	struct o2ib_op *op;
 
-	while ((op = take_ended(&lane->conn)))
+	while ((op = o2ib_lane_take_ended(lane)))
 		o2ib_op_finish_later(op, op->attempt.reason);
 }
 
@@ -65,7 +47,7 @@ static bool poll_lane(struct o2ib_lane *lane)
 	bool more = o2ib_conn_poll(&lane->conn);
 
 	/* A delivery that is parked holds a credit, which the watchdog must look after. */
-	if (!list_empty(&lane->conn.rq.arrivals))
+	if (lane->conn.rq.nr_arrivals)
 		o2ib_lane_watch(lane, jiffies + HZ);
 	return more;
 }
@@ -110,10 +92,12 @@ void o2ib_lane_catch_up(struct o2ib_lane *lane)
 	while (poll_lane(lane))
 		;
 	o2ib_lane_push(lane);
-	if (lane->held_up)
+	if (lane->held_up) {
 		o2ib_lane_finish_elsewhere(lane);
+		o2ib_lane_spread(lane);
+	}
 	/* A round that is under way takes these, or ends by asking for another. */
-	if (!lane->upcaller && upcall_is_due(&lane->conn))
+	if (!lane->upcaller && o2ib_upcalls_due(lane))
 		o2ib_lane_wake(&lane->conn);
 }
 
@@ -134,76 +118,18 @@ void o2ib_lane_stand_in(struct work_struct *work)
 	o2ib_lane_put(lane);
 }
 
-static enum o2ib_reason reason_for_refusal(int err)
-{
-	if (err == -ESHUTDOWN)
-		return O2IB_SHUTDOWN;
-	return err == -ENOMEM ? O2IB_NO_MEMORY : O2IB_BAD_HEADER;
-}
-
-static void deliver(struct o2ib_lane *lane, struct o2ib_delivery *delivery)
-{
-	struct o2ib_conn *conn = &lane->conn;
-	struct o2ib_ni *ni = lane->ni;
-	/* A copy, since the answer gives the buffer back to the peer. */
-	struct o2ib_hdr hdr = *delivery->msg.hdr;
-	struct o2ib_arrival arrival = {
-		.hdr = &hdr,
-		.peer = conn->remote.nid,
-		.direct = o2ib_is_get_request(delivery->msg.type),
-	};
-	enum o2ib_fate fate = o2ib_observe_arrival(conn, arrival.hdr);
-	int err;
-
-	/* Dropped by the answer. */
-	kref_get(&lane->ref);
-
-	if (fate == O2IB_FATE_DISCONNECT)
-		o2ib_conn_close(conn, O2IB_OPERATOR);
-	if (fate != O2IB_FATE_DELIVER || !percpu_ref_tryget_live(&ni->active)) {
-		o2ib_discard(delivery);
-		return;
-	}
-	err = ni->upcalls->deliver(ni, delivery, &arrival);
-	if (err) {
-		o2ib_conn_close(conn, reason_for_refusal(err));
-		o2ib_discard(delivery);
-	}
-	percpu_ref_put(&ni->active);
-}
-
-/* One at a time, so that the stand-in can take the rest if this one blocks. */
-static void make_upcall(struct o2ib_lane *lane, unsigned int *scope)
-{
-	struct o2ib_conn *conn = &lane->conn;
-	struct o2ib_op *op = take_ended(conn);
-	struct o2ib_delivery *delivery = NULL;
-
-	if (!op) {
-		delivery = list_first_entry(&conn->rq.arrivals, struct o2ib_delivery, entry);
-		list_del(&delivery->entry);
-	}
-
-	o2ib_conn_unlock(conn, *scope);
-	if (op)
-		o2ib_op_finish(op);
-	else
-		deliver(lane, delivery);
-	*scope = o2ib_conn_lock(conn);
-
-	lane->upcall_was_seen = false;
-	WRITE_ONCE(lane->held_up, false);
-}
-
+/* One at a time, so that the stand-in can take the rest if one blocks. */
 static void make_upcalls(struct o2ib_lane *lane, unsigned int *scope)
 {
-	int budget = ROUND_UPCALLS;
+	int budget = O2IB_ROUND_UPCALLS;
 
-	while (upcall_is_due(&lane->conn) && budget--) {
+	while (o2ib_upcalls_due(lane) && budget--) {
 		/* It stops looking by itself once it has found the worker held up. */
 		if (!delayed_work_pending(&lane->stand_in))
 			wake_stand_in(lane, LOOK_INTERVAL);
-		make_upcall(lane, scope);
+		o2ib_lane_upcall(lane, scope);
+		lane->upcall_was_seen = false;
+		WRITE_ONCE(lane->held_up, false);
 	}
 	if (cancel_delayed_work(&lane->stand_in))
 		o2ib_lane_put(lane);
@@ -232,7 +158,7 @@ void o2ib_lane_work(struct work_struct *work)
 	o2ib_lane_progress(lane);
 
 	/* To the back of the queue, so that a busy peer starves no other. */
-	if (more || upcall_is_due(conn))
+	if (more || o2ib_upcalls_due(lane))
 		o2ib_lane_wake(conn);
 	o2ib_conn_unlock(conn, scope);
 	o2ib_lane_put(lane);

@@ -9,5 +9,6 @@
 #include "session/op.c"
 #include "session/peer.c"
 #include "session/submit.c"
+#include "session/upcall.c"
 #include "session/watchdog.c"
 #include "session/worker.c"
