@@ -18,6 +18,7 @@
 #include <linux/uio.h>
 #include <o2iblnd/types.h>
 
+struct cpumask;
 struct net;
 struct o2ib_delivery;
 struct o2ib_ni;
@@ -239,6 +240,16 @@ void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
  * may pass a bulk request that cannot be posted yet. It does not sleep.
  */
 void o2ib_ni_allow_any_order(struct o2ib_ni *ni);
+
+/**
+ * o2ib_ni_set_cpus() - say where an interface's work belongs
+ * @ni: the interface
+ * @cpus: copied. An empty mask, the default, stands for the RDMA device's NUMA node.
+ *
+ * Each new connection gets one of them in turn. It takes that CPU's completion vector,
+ * and its buffers and workers are on that CPU's node. It does not sleep.
+ */
+void o2ib_ni_set_cpus(struct o2ib_ni *ni, const struct cpumask *cpus);
 
 /**
  * o2ib_ni_context() - the owner's data

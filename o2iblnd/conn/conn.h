@@ -56,6 +56,8 @@ struct o2ib_conn {
 	struct o2ib_stats __percpu *totals;	/* what it counts goes there too */
 	struct net *netns;
 	int ifindex;
+	int cpu;			/* for its interrupts; -1 for any */
+	int node;			/* for its memory, or NUMA_NO_NODE */
 	bool iwarp;
 	bool hasty;			/* a first connect: see HASTY_RESOLVE_MS */
 	const bool *any_order;		/* a small message may pass a request */
@@ -87,6 +89,7 @@ struct o2ib_conn {
 	bool notified;			/* data told the CM that it is established */
 	struct completion cm_established;
 	struct o2ib_device *device;
+	unsigned int vector;
 	struct ib_pd *pd;
 	struct o2ib_domain *domain;	/* the regions of @pd */
 	struct ib_cq *cq;

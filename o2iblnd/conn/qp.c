@@ -132,7 +132,7 @@ static int create_queues(struct o2ib_conn *conn)
 	struct ib_device *device = conn->device->ib;
 	struct ib_cq_init_attr cq_attr = {
 		.cqe = sq_depth + rq_depth,
-		.comp_vector = (u32)conn->number % device->num_comp_vectors,
+		.comp_vector = conn->vector,
 	};
 	struct ib_qp_init_attr qp_attr = {
 		.event_handler = async_event,
@@ -225,6 +225,7 @@ enum o2ib_reason o2ib_conn_create_queues(struct o2ib_conn *conn)
 	if (IS_ERR(device))
 		return PTR_ERR(device) == -ENOMEM ? O2IB_NO_MEMORY : O2IB_DEVICE_ERROR;
 	conn->device = device;
+	conn->vector = o2ib_device_vector(device, conn->cpu, conn->number);
 	if (device->limits.max_depth < 1)
 		return O2IB_DEVICE_TOO_SMALL;
 	conn->limits.depth = min_t(int, conn->limits.depth, device->limits.max_depth);

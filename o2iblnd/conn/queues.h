@@ -61,6 +61,7 @@ struct o2ib_rq {
 	unsigned int nr_buffers;
 	u32 buffer_size;
 	void *bytes;			/* of them all, side by side */
+	size_t nr_bytes;
 	unsigned int nr_posted;
 	struct ib_recv_wr *reposts;	/* posted ahead of the next send */
 	struct o2ib_delivery *deliveries;	/* one for each credit */

@@ -95,7 +95,8 @@ int o2ib_rq_alloc(struct o2ib_conn *conn)
 	struct o2ib_rq *rq = &conn->rq;
 
 	rq->buffer_size = o2ib_max_send(conn->limits.extensions);
-	rq->bytes = o2ib_alloc(count * rq->buffer_size);
+	rq->nr_bytes = count * rq->buffer_size;
+	rq->bytes = o2ib_alloc_pages(rq->nr_bytes, conn->node);
 	if (!rq->bytes)
 		return -ENOMEM;
 	rq->deliveries = o2ib_alloc(depth * sizeof(*rq->deliveries));
@@ -130,7 +131,7 @@ void o2ib_rq_unmap(struct o2ib_conn *conn)
 
 void o2ib_conn_free_deliveries(struct o2ib_conn *conn)
 {
-	kvfree(conn->rq.bytes);
+	o2ib_free_pages(conn->rq.bytes, conn->rq.nr_bytes);
 	kvfree(conn->rq.buffers);
 	kvfree(conn->rq.deliveries);
 }

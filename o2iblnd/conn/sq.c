@@ -44,11 +44,11 @@ static bool add_buffer(struct o2ib_conn *conn, gfp_t gfp)
 	if (!buffer)
 		return false;
 	buffer->dma.direction = DMA_TO_DEVICE;
-	buffer->head = kmalloc(HEAD_SIZE, gfp);
+	buffer->head = kmalloc_node(HEAD_SIZE, gfp, conn->node);
 	if (!buffer->head || o2ib_dma_add(&buffer->dma, conn->pd, buffer->head, HEAD_SIZE))
 		goto fail;
 	if (size > HEAD_SIZE) {
-		buffer->tail = kmalloc(TAIL_SIZE, gfp);
+		buffer->tail = kmalloc_node(TAIL_SIZE, gfp, conn->node);
 		if (!buffer->tail ||
 		    o2ib_dma_add(&buffer->dma, conn->pd, buffer->tail, TAIL_SIZE))
 			goto fail;

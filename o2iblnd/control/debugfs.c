@@ -28,7 +28,8 @@ void o2ib_conn_describe(struct seq_file *out, struct o2ib_conn *conn)
 	for (i = 0; i < conn->nr_history; i++)
 		seq_printf(out, " %s@%llums", o2ib_state_names[conn->history[i].state],
 			   jiffies64_to_msecs(conn->history[i].when - conn->created));
-	seq_putc(out, '\n');
+	seq_printf(out, "\n  placement: cpu=%d node=%d vector=%u\n", conn->cpu, conn->node,
+		   conn->vector);
 	o2ib_conn_unlock(conn, scope);
 }
 

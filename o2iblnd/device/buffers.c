@@ -12,6 +12,41 @@ void *o2ib_alloc(size_t size)
 				   o2ib_vmalloc(size, O2IB_GFP_TRY | __GFP_ZERO);
 }
 
+/* No call that is exported lets vmalloc() take both a node and our flags. */
+void *o2ib_alloc_pages(size_t size, int node)
+{
+	unsigned int count = DIV_ROUND_UP(size, PAGE_SIZE), held = 0;
+	struct page **pages = o2ib_alloc(count * sizeof(*pages));
+	void *bytes = NULL;
+
+	while (pages && held < count &&
+	       (pages[held] = alloc_pages_node(node, O2IB_GFP_TRY | __GFP_ZERO, 0)))
+		held++;
+	if (held == count)
+		bytes = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	while (!bytes && held)
+		__free_page(pages[--held]);
+	kvfree(pages);
+	return bytes;
+}
+
+void o2ib_free_pages(void *bytes, size_t size)
+{
+	LIST_HEAD(pages);
+	struct page *page, *next;
+	size_t offset;
+
+	if (!bytes)
+		return;
+	for (offset = 0; offset < size; offset += PAGE_SIZE)
+		list_add(&vmalloc_to_page(bytes + offset)->lru, &pages);
+	vunmap(bytes);
+	list_for_each_entry_safe(page, next, &pages, lru) {
+		list_del(&page->lru);
+		__free_page(page);
+	}
+}
+
 int o2ib_dma_add(struct o2ib_dma_buffer *buffer, struct ib_pd *pd, void *bytes, u32 length)
 {
 	struct page *page = is_vmalloc_addr(bytes) ? vmalloc_to_page(bytes) :

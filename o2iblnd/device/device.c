@@ -66,6 +66,21 @@ enum o2ib_port_state o2ib_port_state(const struct o2ib_device *device, u8 port)
 	return O2IB_PORT_ACTIVE;
 }
 
+/*
+ * No verb tells. Drivers give out their vectors in the order of cpumask_local_spread(),
+ * the device's own node first. A CPU beyond the last vector shares an earlier one's.
+ */
+unsigned int o2ib_device_vector(const struct o2ib_device *device, int cpu, unsigned int turn)
+{
+	int node = dev_to_node(&device->ib->dev);
+	unsigned int rank;
+
+	for (rank = 0; cpu >= 0 && rank < num_online_cpus(); rank++)
+		if (cpumask_local_spread(rank, node) == cpu)
+			return rank % device->ib->num_comp_vectors;
+	return turn % device->ib->num_comp_vectors;
+}
+
 /* How many of @size inline bytes a queue pair is granted; negative if it is refused. */
 static int try_inline(struct o2ib_device *device, struct ib_pd *pd, struct ib_cq *cq,
 		      u32 size)

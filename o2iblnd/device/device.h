@@ -65,6 +65,8 @@ struct o2ib_device *o2ib_device_get(struct ib_device *ib);
 void o2ib_device_put(struct o2ib_device *device);
 /* A port is down only for a while after its error, and no event marks the end. */
 enum o2ib_port_state o2ib_port_state(const struct o2ib_device *device, u8 port);
+/* The completion vector that interrupts @cpu or, if that is -1, the one whose @turn it is. */
+unsigned int o2ib_device_vector(const struct o2ib_device *device, int cpu, unsigned int turn);
 /* Logs that the device could not do @what, and returns the reason for @err. */
 enum o2ib_reason o2ib_device_refused(const struct ib_device *ib, const char *what,
 				     int err);
@@ -76,6 +78,10 @@ enum o2ib_reason o2ib_device_refused(const struct ib_device *ib, const char *wha
 
 /* Zeroed memory of any size, or soon NULL. It is freed with kvfree(). */
 void *o2ib_alloc(size_t size);
+
+/* Zeroed pages of @node that are adjacent for the CPU alone, or soon NULL. */
+void *o2ib_alloc_pages(size_t size, int node);
+void o2ib_free_pages(void *bytes, size_t size);
 
 /* A message buffer as the device sees it: one piece, or two that need not adjoin. */
 struct o2ib_dma_buffer {

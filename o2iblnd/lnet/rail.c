@@ -169,13 +169,34 @@ static int describe_to_lnet(struct o2ib_rail *rail)
 	return 0;
 }
 
+/*
+ * With "--cpt", the CPUs of those partitions. The transport's default, the device's
+ * node, is better than all CPUs.
+ */
+static int follow_partitions(struct o2ib_rail *rail)
+{
+	struct lnet_ni *ni = rail->lnet;
+	cpumask_var_t cpus;
+	int i;
+
+	if (!ni->ni_cpts)
+		return 0;
+	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	for (i = 0; i < ni->ni_ncpts; i++)
+		cpumask_or(cpus, cpus, *cfs_cpt_cpumask(lnet_cpt_table(), ni->ni_cpts[i]));
+	o2ib_ni_set_cpus(rail->transport, cpus);
+	free_cpumask_var(cpus);
+	return 0;
+}
+
 static int start_rail(struct o2ib_rail *rail)
 {
 	int err = resolve_requested_nid(rail->lnet) ?: create_transport(rail);
 
 	if (err)
 		return err;
-	err = describe_to_lnet(rail);
+	err = follow_partitions(rail) ?: describe_to_lnet(rail);
 	if (err) {
 		o2ib_ni_destroy(rail->transport);
 		return err;

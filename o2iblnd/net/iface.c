@@ -76,6 +76,7 @@ void o2ib_iface_release(struct kref *ni_ref)
 
 	percpu_ref_exit(&iface->ni.active);
 	free_percpu(iface->ni.stats);
+	free_cpumask_var(iface->ni.cpus);
 	kfree(iface);
 }
 
@@ -104,7 +105,7 @@ static struct o2ib_iface *iface_alloc(const struct o2ib_ni_config *config)
 	iface->ni.context = config->context;
 	iface->ni.refusal = O2IB_LINK_DOWN;
 	iface->waits = config->wait;
-	iface->numa_node = NUMA_NO_NODE;
+	iface->ni.numa_node = NUMA_NO_NODE;
 	kref_init(&iface->ni.ref);
 	spin_lock_init(&iface->ni.lock);
 	xa_init(&iface->ni.peers);
@@ -113,7 +114,8 @@ static struct o2ib_iface *iface_alloc(const struct o2ib_ni_config *config)
 	INIT_WORK(&iface->link_work, tell_link);
 
 	iface->ni.stats = alloc_percpu(struct o2ib_stats);
-	if (!iface->ni.stats || percpu_ref_init(&iface->ni.active, iface_idle, 0, GFP_KERNEL)) {
+	if (!iface->ni.stats || !zalloc_cpumask_var(&iface->ni.cpus, GFP_KERNEL) ||
+	    percpu_ref_init(&iface->ni.active, iface_idle, 0, GFP_KERNEL)) {
 		kref_put(&iface->ni.ref, o2ib_iface_release);
 		return NULL;
 	}
@@ -255,6 +257,14 @@ void o2ib_ni_allow_any_order(struct o2ib_ni *ni)
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_allow_any_order);
 
+void o2ib_ni_set_cpus(struct o2ib_ni *ni, const struct cpumask *cpus)
+{
+	spin_lock(&ni->lock);
+	cpumask_copy(ni->cpus, cpus);
+	spin_unlock(&ni->lock);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_set_cpus);
+
 void *o2ib_ni_context(const struct o2ib_ni *ni)
 {
 	return ni->context;
@@ -269,7 +279,7 @@ void o2ib_ni_query(const struct o2ib_ni *ni, struct o2ib_ni_info *info)
 	info->net = ni->net;
 	info->ifname = iface->ifname;
 	info->up = READ_ONCE(iface->link) == O2IB_LINK_UP;
-	info->numa_node = READ_ONCE(iface->numa_node);
+	info->numa_node = READ_ONCE(ni->numa_node);
 	info->tunables = ni->tunables;
 	info->tunables.timeout = o2ib_ni_timeout(ni);
 }

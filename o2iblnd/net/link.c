@@ -217,7 +217,6 @@ static void warn_of_small_regions(const struct o2ib_iface *iface,
 static void go_up(struct o2ib_iface *iface, struct o2ib_listener *listener)
 {
 	struct rdma_cm_id *id = listener->id;
-	struct device *parent = id->device->dev.parent;
 	enum o2ib_link link = link_for_port(listener);
 
 	listener->users++;
@@ -226,7 +225,7 @@ static void go_up(struct o2ib_iface *iface, struct o2ib_listener *listener)
 	spin_lock(&iface->ni.lock);
 	renew_stamp(iface);
 	iface->ni.iwarp = rdma_protocol_iwarp(id->device, id->port_num);
-	WRITE_ONCE(iface->numa_node, parent ? dev_to_node(parent) : NUMA_NO_NODE);
+	WRITE_ONCE(iface->ni.numa_node, dev_to_node(&id->device->dev));
 	strscpy(iface->device_name, id->device->name, sizeof(iface->device_name));
 	WRITE_ONCE(iface->listener, listener);
 	set_link(iface, link);

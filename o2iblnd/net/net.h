@@ -54,7 +54,6 @@ struct o2ib_iface {
 	struct o2ib_listener *listener;	/* kept through an interruption */
 	char netdev_name[IFNAMSIZ];	/* what ni.ifindex is called now */
 	char device_name[IB_DEVICE_NAME_MAX];	/* the listener's, or empty */
-	int numa_node;
 
 	struct work_struct link_work;
 	bool told_up;

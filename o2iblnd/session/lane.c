@@ -220,6 +220,24 @@ static enum o2ib_reason take_place(struct o2ib_peer *peer, bool passive,
 	return O2IB_OK;
 }
 
+/* The next in turn of the owner's CPUs, or else of the device's node; -1 for any. */
+static int choose_cpu(struct o2ib_ni *ni)
+{
+	const struct cpumask *cpus = ni->cpus;
+	unsigned int cpu;
+
+	spin_lock(&ni->lock);
+	if (!cpumask_intersects(cpus, cpu_online_mask) && ni->numa_node != NUMA_NO_NODE)
+		cpus = cpumask_of_node(ni->numa_node);
+	cpu = cpumask_next_and(ni->last_cpu, cpus, cpu_online_mask);
+	if (cpu >= nr_cpu_ids)
+		cpu = cpumask_first_and(cpus, cpu_online_mask);
+	if (cpu < nr_cpu_ids)
+		ni->last_cpu = cpu;
+	spin_unlock(&ni->lock);
+	return cpu < nr_cpu_ids ? cpu : -1;
+}
+
 static void describe_conn(struct o2ib_conn *conn, struct o2ib_peer *peer, bool passive)
 {
 	struct o2ib_ni *ni = peer->ni;
@@ -251,7 +269,8 @@ static void describe_conn(struct o2ib_conn *conn, struct o2ib_peer *peer, bool p
 struct o2ib_lane *o2ib_lane_create(struct o2ib_peer *peer, struct rdma_cm_id *request,
 				   u64 stamp, enum o2ib_reason *reason)
 {
-	struct o2ib_lane *lane = kzalloc(sizeof(*lane), O2IB_GFP_TRY);
+	int cpu = choose_cpu(peer->ni), node = cpu < 0 ? NUMA_NO_NODE : cpu_to_node(cpu);
+	struct o2ib_lane *lane = kzalloc_node(sizeof(*lane), O2IB_GFP_TRY, node);
 
 	lockdep_assert_held(&peer->lock);
 	*reason = lane ? take_place(peer, request, stamp) : O2IB_NO_MEMORY;
@@ -274,6 +293,8 @@ struct o2ib_lane *o2ib_lane_create(struct o2ib_peer *peer, struct rdma_cm_id *re
 	INIT_WORK(&lane->goodbye, say_goodbye);
 
 	describe_conn(&lane->conn, peer, request);
+	lane->conn.cpu = cpu;
+	lane->conn.node = node;
 	lane->conn.remote.stamp = stamp;
 	o2ib_conn_init(&lane->conn, request);
 	lane->handshake_deadline = lane->conn.created + o2ib_ni_connect_time(lane->ni);

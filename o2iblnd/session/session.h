@@ -55,6 +55,9 @@ struct o2ib_ni {
 	enum o2ib_reason refusal;	/* if set, messages fail rather than wait */
 	struct ib_device *device;	/* where it listens, also through an interruption */
 	bool iwarp;
+	int numa_node;			/* of @device */
+	cpumask_var_t cpus;		/* the owner's choice, or empty */
+	unsigned int last_cpu;		/* that a connection was given */
 	struct list_head goodbyes;	/* closed lanes that await the link */
 };
 

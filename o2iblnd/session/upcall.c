@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A lane's upcalls. Its worker makes them in turn. If the owner allows any order,
- * helpers share a backlog that is worth their waking: as many as there are other CPUs
+ * helpers share a backlog that is worth their waking: as many as their node has other CPUs
  * or, for upcalls that sleep, up to MAX_HELPERS.
  *
  * Each helper starts the next, so they stop coming once the backlog has gone. A helper
@@ -120,6 +120,11 @@ static void help(struct work_struct *work)
 	kfree(helper);
 }
 
+static unsigned int nr_cpus_near(const struct o2ib_lane *lane)
+{
+	return lane->conn.node == NUMA_NO_NODE ? num_online_cpus() : nr_cpus_node(lane->conn.node);
+}
+
 static bool needs_helper(struct o2ib_lane *lane)
 {
 	unsigned int backlog = lane->conn.rq.nr_arrivals;
@@ -129,7 +134,7 @@ static bool needs_helper(struct o2ib_lane *lane)
 		return false;
 	if (lane->held_up)
 		return true;
-	return (sleepy || lane->nr_helpers + 1 < num_online_cpus()) &&
+	return (sleepy || lane->nr_helpers + 1 < nr_cpus_near(lane)) &&
 	       backlog * ewma_upcall_read(&lane->upcall_ns) >= NS_PER_HELPER;
 }
 
@@ -150,5 +155,5 @@ void o2ib_lane_spread(struct o2ib_lane *lane)
 	lane->nr_helpers++;
 	lane->helper_is_starting = true;
 	INIT_WORK(&helper->work, help);
-	queue_work(o2ib_helper_wq, &helper->work);
+	queue_work_node(lane->conn.node, o2ib_helper_wq, &helper->work);
 }

@@ -29,7 +29,7 @@ void o2ib_lane_wake(struct o2ib_conn *conn)
 	if (READ_ONCE(lane->held_up))
 		wake_stand_in(lane, 0);
 	kref_get(&lane->ref);
-	if (!queue_work(o2ib_data_wq, &lane->worker))
+	if (!queue_work_node(conn->node, o2ib_data_wq, &lane->worker))
 		o2ib_lane_put(lane);
 }
 

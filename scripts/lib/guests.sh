@@ -162,6 +162,18 @@ launch() {
 	done
 }
 
+# processors: QEMU's arguments for $CPUS. "1+1" is two NUMA nodes with one CPU each.
+processors() {
+	local cpus=${CPUS:-2} node
+	[[ $cpus == *+* ]] || { echo "-smp $cpus" && return; }
+	cpus=${cpus%+*}
+	echo "-smp $((2 * cpus)),sockets=2"
+	for node in 0 1; do
+		echo "-object memory-backend-ram,id=ram$node,size=$((${MEMORY:-1024} / 2))M" \
+			"-numa node,memdev=ram$node,cpus=$((node * cpus))-$((node * cpus + cpus - 1))"
+	done
+}
+
 # guest_start NODE KERNEL_DIR MODULES LUSTRE
 guest_start() (
 	local node=$1 kernel=$2
@@ -172,7 +184,8 @@ guest_start() (
 		printf '%s=%q\n' TOP "$TOP" KERNEL_DIR "$kernel" MODULES "$3" LUSTRE "$4" IF eth0
 	} | sed 's/^/export /' >share/env
 	make_initramfs "$kernel"
-	launch "$node" "$kernel/vmlinuz" '' -smp "${CPUS:-2}" \
+	# shellcheck disable=SC2046
+	launch "$node" "$kernel/vmlinuz" '' $(processors) \
 		-virtfs "$(shared host /),readonly=on" \
 		-virtfs "$(shared checkout "$TOP"),readonly=on"
 )

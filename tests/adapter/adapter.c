@@ -12,12 +12,13 @@
 /* Zero leaves a limit as it is. */
 static uint sges, mr_pages;
 static ulong page_sizes;
-static int inline_bytes = -1;
+static int inline_bytes = -1, node = NUMA_NO_NODE;
 static bool no_fast_reg;
 module_param(sges, uint, 0444);
 module_param(mr_pages, uint, 0444);
 module_param(page_sizes, ulong, 0444);
 module_param(inline_bytes, int, 0444);
+module_param(node, int, 0444);
 module_param(no_fast_reg, bool, 0444);
 
 /* A device that is added later shows max_mr; one that is there only enforces it. */
@@ -157,6 +158,7 @@ static int add(struct ib_device *device)
 	ib_set_client_data(device, &client, adapter);
 
 	impose_limits(&device->attrs);
+	set_dev_node(&device->dev, node);
 	device->ops.alloc_pd = alloc_pd;
 	device->ops.create_qp = create_qp;
 	device->ops.destroy_qp = destroy_qp;
@@ -180,6 +182,7 @@ static void remove(struct ib_device *device, void *data)
 	mutex_unlock(&adapters_lock);
 
 	device->attrs = adapter->attrs;
+	set_dev_node(&device->dev, NUMA_NO_NODE);
 	device->ops = *adapter->ops;
 	kfree(adapter->ops);
 	kfree(adapter);
