@@ -15,13 +15,16 @@
 #define O2IBLND_LND_H
 
 #include <linux/bvec.h>
+#include <linux/dma-direction.h>
 #include <linux/uio.h>
 #include <o2iblnd/types.h>
 
 struct cpumask;
+struct device;
 struct net;
 struct o2ib_delivery;
 struct o2ib_ni;
+struct scatterlist;
 
 /**
  * struct o2ib_arrival - an incoming message, valid during the upcall
@@ -319,6 +322,69 @@ int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message);
  */
 int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 		 void *token);
+
+/**
+ * struct o2ib_mapper - for pages that only stand in for a device's memory, such as a GPU's
+ * @map: as dma_map_sg(), but zero or less is a failure. No entry crosses a page.
+ * @unmap: as dma_unmap_sg()
+ *
+ * Their @device is NULL under a software RDMA device. They run under a connection's
+ * lock, and so may sleep but may call nothing in this header.
+ *
+ * The CPU never touches such pages, so every byte goes by RDMA. A transfer fails with
+ * -EFAULT if its sink has gaps, or if the peer chose to copy it.
+ */
+struct o2ib_mapper {
+	int (*map)(struct device *device, struct scatterlist *sg, int count,
+		   enum dma_data_direction direction);
+	void (*unmap)(struct device *device, struct scatterlist *sg, int count,
+		      enum dma_data_direction direction);
+};
+
+/**
+ * o2ib_is_direct_get_with() - o2ib_is_direct_get(), for o2ib_send_with()
+ * @message: the message
+ * @mapper: as for o2ib_send_with()
+ *
+ * Return: the answer. With a mapper it is also true of a short GET.
+ */
+bool o2ib_is_direct_get_with(const struct o2ib_message *message,
+			     const struct o2ib_mapper *mapper);
+
+/**
+ * o2ib_send_with() - o2ib_send(), with the caller's way to map the pages
+ * @ni: the interface to send from
+ * @message: copied
+ * @mapper: lasts until the message finishes; NULL for ordinary memory
+ *
+ * Return: as o2ib_send().
+ */
+int o2ib_send_with(struct o2ib_ni *ni, const struct o2ib_message *message,
+		   const struct o2ib_mapper *mapper);
+
+/**
+ * o2ib_receive_with() - o2ib_receive(), with the caller's way to map the pages
+ * @delivery: used up by this call, whatever it returns
+ * @data: as for o2ib_receive()
+ * @token: likewise
+ * @mapper: lasts until the transfer finishes; NULL for ordinary memory
+ *
+ * Return: as o2ib_receive().
+ */
+int o2ib_receive_with(struct o2ib_delivery *delivery, const struct iov_iter *data,
+		      void *token, const struct o2ib_mapper *mapper);
+
+/**
+ * o2ib_ni_distance() - how far an interface's RDMA device is from another device
+ * @ni: the interface
+ * @measure: given the DMA device, which may be NULL, and @other. It must not sleep.
+ * @other: the caller's name for the other device
+ *
+ * Return: what @measure does, or UINT_MAX if there is no RDMA device. It does not sleep.
+ */
+unsigned int o2ib_ni_distance(struct o2ib_ni *ni,
+			      unsigned int (*measure)(struct device *, unsigned int),
+			      unsigned int other);
 
 /**
  * o2ib_discard() - answer a delivery with "no match"; nothing finishes

@@ -319,13 +319,27 @@ static void describe_transfer(struct o2ib_attempt *attempt, const struct o2ib_ms
 		attempt->kind = O2IB_KIND_RECEIVE;
 }
 
+/* The peer cannot know where our pages are, and has chosen a way that needs the CPU. */
+static void refuse_to_copy(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt)
+{
+	struct o2ib_conn *conn = delivery->conn;
+
+	o2ib_log_attempt(conn, attempt, "mapping", O2IB_CANNOT_COPY);
+	o2ib_conn_decline(delivery, O2IB_STATUS_FAILED);
+	o2ib_attempt_settle(attempt, O2IB_CANNOT_COPY);
+	o2ib_conn_add(conn, attempt, O2IB_STEP_ENDED);
+}
+
 /* Takes @data for the transfer that @delivery asks for. The connection may be closing. */
 void o2ib_conn_answer(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt,
 		      const struct iov_iter *data)
 {
 	lockdep_assert_held(&delivery->conn->lock);
 	describe_transfer(attempt, &delivery->msg, data);
-	if (attempt->kind == O2IB_KIND_RECEIVE)
+	if (attempt->map.mapper && attempt->length &&
+	    (attempt->kind == O2IB_KIND_RECEIVE || attempt->short_get))
+		refuse_to_copy(delivery, attempt);
+	else if (attempt->kind == O2IB_KIND_RECEIVE)
 		receive_at_once(delivery, attempt);
 	else
 		start_transfer(delivery, attempt);

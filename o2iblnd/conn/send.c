@@ -88,7 +88,8 @@ static void push_offers(struct o2ib_conn *conn)
 /* How much is copied depends on what this connection has agreed. */
 static u8 request_type(const struct o2ib_conn *conn, const struct o2ib_attempt *attempt)
 {
-	bool copied = attempt->length <= o2ib_max_copied(conn->limits.extensions);
+	bool copied = attempt->length <= o2ib_max_copied(conn->limits.extensions) &&
+		      !attempt->map.mapper;
 
 	if (attempt->kind == O2IB_KIND_GET_SINK)
 		return copied ? O2IB_GET_SHORT : O2IB_GET_REQ;

@@ -20,6 +20,7 @@
 
 #include <linux/kref.h>
 #include <linux/scatterlist.h>
+#include <o2iblnd/lnd.h>
 
 #include "device/limits.h"
 #include "proto/reason.h"
@@ -126,8 +127,9 @@ void o2ib_region_return(struct o2ib_domain *domain, struct o2ib_region *region);
 /* For a user that can do without. It takes no region from anyone who waits. */
 struct o2ib_region *o2ib_region_borrow(struct o2ib_domain *domain);
 
-/* Pages as the device sees them. It starts as zeros. */
+/* Pages as the device sees them. It starts as zeros, but for @mapper. */
 struct o2ib_mapping {
+	const struct o2ib_mapper *mapper;	/* if set, the CPU must not touch them */
 	struct sg_table table;		/* no list: not mapped */
 	bool reserved;			/* the list is from the reserve */
 	int nr_mapped;

@@ -71,7 +71,7 @@ static bool alloc_list(struct o2ib_mapping *map, unsigned int count)
 static enum o2ib_reason map_runs(struct o2ib_device *device, struct o2ib_mapping *map,
 				 const struct iov_iter *pages)
 {
-	size_t longest = device->limits.max_segment;
+	size_t longest = map->mapper ? PAGE_SIZE : device->limits.max_segment;
 	struct o2ib_runs runs = o2ib_runs_of(pages);
 	struct sg_table *table = &map->table;
 	struct scatterlist *sg;
@@ -87,7 +87,9 @@ static enum o2ib_reason map_runs(struct o2ib_device *device, struct o2ib_mapping
 	for (sg = table->sgl; o2ib_next_run(&runs, &run, longest); sg = sg_next(sg))
 		sg_set_page(sg, run.bv_page, run.bv_len, run.bv_offset);
 
-	map->nr_mapped = ib_dma_map_sg(device->ib, table->sgl, count, map->direction);
+	map->nr_mapped = map->mapper ?
+			 map->mapper->map(device->ib->dma_device, table->sgl, count, map->direction) :
+			 ib_dma_map_sg(device->ib, table->sgl, count, map->direction);
 	return map->nr_mapped > 0 ? O2IB_OK : O2IB_MAP_FAILED;
 }
 
@@ -95,7 +97,10 @@ static void unmap_runs(struct o2ib_device *device, struct o2ib_mapping *map)
 {
 	struct sg_table *table = &map->table;
 
-	if (map->nr_mapped > 0)
+	if (map->nr_mapped > 0 && map->mapper)
+		map->mapper->unmap(device->ib->dma_device, table->sgl, table->orig_nents,
+				   map->direction);
+	else if (map->nr_mapped > 0)
 		ib_dma_unmap_sg(device->ib, table->sgl, table->orig_nents, map->direction);
 	map->nr_mapped = 0;
 	if (table->sgl && map->reserved)
@@ -181,7 +186,7 @@ enum o2ib_reason o2ib_map_sink(struct o2ib_device *device, struct o2ib_mapping *
 	reason = map_runs(device, map, pages);
 	if (reason || o2ib_region_covers(device, map, mr, length))
 		return reason;
-	return map_bounced(device, map, mr, length);
+	return map->mapper ? O2IB_MAP_FAILED : map_bounced(device, map, mr, length);
 }
 
 void o2ib_unmap_pages(struct o2ib_device *device, struct o2ib_mapping *map,

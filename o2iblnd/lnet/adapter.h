@@ -72,6 +72,10 @@ int o2ib_lnet_may_park(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg,
 void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 		      const struct o2ib_result *result);
 
+/* gpu.c */
+const struct o2ib_mapper *o2ib_lnet_mapper(struct lnet_msg *msg);
+unsigned int o2ib_lnet_gpu_distance(struct lnet_ni *ni, unsigned int gpu);
+
 /* params.c */
 int o2ib_lnet_params_init(void);
 void o2ib_lnet_params_exit(void);

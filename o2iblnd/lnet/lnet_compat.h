@@ -8,10 +8,9 @@
 
 #ifdef O2IB_HAVE_LNET_LINUX_HEADERS
 #include <linux/lnet/lib-lnet.h>
+#include <linux/lnet/lnet_rdma.h>
 #else
 #include <lnet/lib-lnet.h>
-#endif
-#ifndef LNET_MD_FLAG_GPU
 #include <lnet/lnet_rdma.h>
 #endif
 

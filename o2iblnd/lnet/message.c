@@ -16,10 +16,6 @@ static_assert(O2IB_MTU == LNET_MTU);
 
 static int check_sendable(struct lnet_msg *msg)
 {
-	if (o2ib_lnet_in_gpu(msg)) {
-		pr_err_ratelimited("buffers in GPU memory are not supported\n");
-		return -EOPNOTSUPP;
-	}
 	if (!nid_is_nid4(&msg->msg_target.nid) ||
 	    !nid_is_nid4(&msg->msg_hdr.src_nid) ||
 	    !nid_is_nid4(&msg->msg_hdr.dest_nid)) {
@@ -61,18 +57,19 @@ static void describe(struct lnet_msg *msg, struct o2ib_message *message)
 
 static int submit(struct o2ib_rail *rail, struct lnet_msg *msg)
 {
+	const struct o2ib_mapper *mapper = o2ib_lnet_mapper(msg);
 	struct o2ib_message message;
 	int err;
 
 	describe(msg, &message);
-	if (o2ib_is_direct_get(&message)) {
+	if (o2ib_is_direct_get_with(&message, mapper)) {
 		message.reply_token = lnet_create_reply_msg(rail->lnet, msg);
 		if (!message.reply_token)
 			return -EIO;
 		/* That used up the sink's one reply. */
 		msg->msg_no_resend = true;
 	}
-	err = o2ib_send(rail->transport, &message);
+	err = o2ib_send_with(rail->transport, &message, mapper);
 	if (err) {
 		msg->msg_health_status = LNET_MSG_STATUS_LOCAL_ERROR;
 		lnet_finalize(message.reply_token, err);
@@ -153,12 +150,7 @@ int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,
 		o2ib_discard(delivery);
 		return 0;
 	}
-	if (o2ib_lnet_in_gpu(msg)) {
-		pr_err_ratelimited("buffers in GPU memory are not supported\n");
-		o2ib_discard(delivery);
-		return -EOPNOTSUPP;
-	}
-	return o2ib_receive(delivery, data, msg);
+	return o2ib_receive_with(delivery, data, msg, o2ib_lnet_mapper(msg));
 }
 
 static enum lnet_msg_hstatus local_status(const struct o2ib_result *result)

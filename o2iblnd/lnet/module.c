@@ -16,6 +16,7 @@ static const struct lnet_lnd driver = {
 	.lnd_send = o2ib_lnet_send,
 	.lnd_recv = o2ib_lnet_recv_op,
 	.lnd_eager_recv = o2ib_lnet_may_park,
+	.lnd_get_dev_prio = o2ib_lnet_gpu_distance,
 	O2IB_LNET_TIMEOUT_OP
 	O2IB_LNET_DEFAULTS_OP
 #ifdef O2IB_LNET_NETLINK

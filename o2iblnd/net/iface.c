@@ -265,6 +265,19 @@ void o2ib_ni_set_cpus(struct o2ib_ni *ni, const struct cpumask *cpus)
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_set_cpus);
 
+unsigned int o2ib_ni_distance(struct o2ib_ni *ni,
+			      unsigned int (*measure)(struct device *, unsigned int),
+			      unsigned int other)
+{
+	unsigned int distance;
+
+	spin_lock(&ni->lock);
+	distance = ni->device ? measure(ni->device->dma_device, other) : UINT_MAX;
+	spin_unlock(&ni->lock);
+	return distance;
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_distance);
+
 void *o2ib_ni_context(const struct o2ib_ni *ni)
 {
 	return ni->context;

@@ -59,6 +59,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_MAP_FAILED] =
 		REASON("map_failed", EFAULT, LOCAL,
 		       "the buffer could not be mapped for the device"),
+	[O2IB_CANNOT_COPY] =
+		REASON("cannot_copy", EFAULT, LOCAL,
+		       "GPU memory needs RDMA, and the peer chose to copy; on a GPU node, set large_messages=0"),
 	[O2IB_NO_REGION] =
 		REASON("no_region", ENOMEM, LOCAL,
 		       "the local RDMA device had no memory region free in time"),

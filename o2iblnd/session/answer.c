@@ -26,8 +26,8 @@ void o2ib_discard(struct o2ib_delivery *delivery)
 }
 EXPORT_SYMBOL_GPL(o2ib_discard);
 
-int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
-		 void *token)
+int o2ib_receive_with(struct o2ib_delivery *delivery, const struct iov_iter *data,
+		      void *token, const struct o2ib_mapper *mapper)
 {
 	struct o2ib_lane *lane = o2ib_lane_of(delivery->conn);
 	struct o2ib_op *op = ERR_PTR(-EINVAL);
@@ -40,6 +40,7 @@ int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 		return PTR_ERR(op);
 	}
 
+	op->attempt.map.mapper = mapper;
 	scope = o2ib_conn_lock(&lane->conn);
 	o2ib_conn_answer(delivery, &op->attempt, data);
 	o2ib_lane_watch(lane, op->deadline);
@@ -47,5 +48,11 @@ int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 	o2ib_conn_unlock(&lane->conn, scope);
 	o2ib_lane_put(lane);
 	return 0;
+}
+EXPORT_SYMBOL_GPL(o2ib_receive_with);
+
+int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data, void *token)
+{
+	return o2ib_receive_with(delivery, data, token, NULL);
 }
 EXPORT_SYMBOL_GPL(o2ib_receive);

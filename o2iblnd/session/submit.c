@@ -214,21 +214,29 @@ static void submit(struct o2ib_op *op)
 	percpu_ref_put(&ni->active);
 }
 
-bool o2ib_is_direct_get(const struct o2ib_message *message)
+bool o2ib_is_direct_get_with(const struct o2ib_message *message,
+			     const struct o2ib_mapper *mapper)
 {
 	const struct o2ib_hdr *hdr = &message->hdr;
 
 	return le32_to_cpu(hdr->type) == O2IB_HDR_GET && message->full_reply &&
-	       le32_to_cpu(hdr->get.sink_length) > O2IB_MAX_IMMEDIATE &&
+	       le32_to_cpu(hdr->get.sink_length) > (mapper ? 0 : O2IB_MAX_IMMEDIATE) &&
 	       le32_to_cpu(hdr->get.sink_length) <= O2IB_MTU &&
 	       le64_to_cpu(hdr->dst_nid) == message->peer;
 }
+EXPORT_SYMBOL_GPL(o2ib_is_direct_get_with);
+
+bool o2ib_is_direct_get(const struct o2ib_message *message)
+{
+	return o2ib_is_direct_get_with(message, NULL);
+}
 EXPORT_SYMBOL_GPL(o2ib_is_direct_get);
 
-int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message)
+int o2ib_send_with(struct o2ib_ni *ni, const struct o2ib_message *message,
+		   const struct o2ib_mapper *mapper)
 {
 	const struct o2ib_hdr *hdr = &message->hdr;
-	bool direct = o2ib_is_direct_get(message);
+	bool direct = o2ib_is_direct_get_with(message, mapper);
 	u32 length = le32_to_cpu(direct ? hdr->get.sink_length :
 					  hdr->payload_length);
 	struct o2ib_op *op;
@@ -249,8 +257,15 @@ int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message)
 	op->attempt.hdr = *hdr;
 	op->attempt.data = o2ib_iter_slice(&message->data, direct ? READ : WRITE, 0, length);
 	op->attempt.length = length;
+	op->attempt.map.mapper = length ? mapper : NULL;
 	op->attempt.unsent = true;
 	submit(op);
 	return 0;
+}
+EXPORT_SYMBOL_GPL(o2ib_send_with);
+
+int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message)
+{
+	return o2ib_send_with(ni, message, NULL);
 }
 EXPORT_SYMBOL_GPL(o2ib_send);

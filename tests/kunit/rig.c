@@ -160,7 +160,7 @@ void rig_send(struct kunit *test, struct o2ib_ni *from, u64 to,
 		message.hdr.get.sink_length = length;
 	else
 		message.hdr.payload_length = length;
-	KUNIT_ASSERT_EQ(test, o2ib_send(from, &message), 0);
+	KUNIT_ASSERT_EQ(test, o2ib_send_with(from, &message, trip->senders_mapper), 0);
 }
 
 void rig_expect(struct kunit *test, struct outcome *outcome,

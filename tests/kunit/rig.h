@@ -41,6 +41,7 @@ struct trip {
 	enum manner manner;
 	int refusal;
 	struct area *pages;	/* the receiver's */
+	const struct o2ib_mapper *senders_mapper;
 	struct outcome sent;
 	struct outcome reply;
 	struct outcome received;
