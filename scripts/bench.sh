@@ -12,8 +12,8 @@ shopt -s inherit_errexit
 # shellcheck source=scripts/bench/lustre.sh
 . "$TOP/scripts/bench/lustre.sh"
 
-ALONE_SECTIONS="verbs scale"
-LUSTRE_SECTIONS="memory counts lst"
+ALONE_SECTIONS="verbs scale crowd"
+LUSTRE_SECTIONS="memory counts sleep lst"
 
 : "${SECTIONS:=$ALONE_SECTIONS${LUSTRE:+ $LUSTRE_SECTIONS}}" "${ROWS:=.}"
 # A tarball has no history to build the release from, and real hosts build their own modules.

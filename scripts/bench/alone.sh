@@ -95,3 +95,46 @@ section_scale() {
 		attempt scale_round $round
 	done
 }
+
+# timed WORK CONNECTIONS ROUND COMMAND: on a.
+timed() {
+	local result
+	result=$(node a "time_of $4")
+	record section=crowd "work=$1" "connections=$2" "round=$3" <<<"$result"
+}
+
+# Net 0's peer has one connection, whatever the other nets have.
+time_tools() {
+	local round
+	for round in 0 1 2; do
+		timed one "$1" $round "o2ibctl conn show $PEER@o2ib"
+	done
+	timed all "$1" 0 o2ibctl conn show
+}
+
+# time_first_ping CONNECTIONS ROUND [COMMAND]: it has to connect, straight after COMMAND.
+time_first_ping() {
+	local result
+	node a "echo $PEER@o2ib >\$SYS/disconnect
+		eventually 20 test ! -e \$SYS/conns_by_peer/$PEER@o2ib"
+	result=$(node a "${3-:}; o2ibctl ping $PEER@o2ib --json" |
+		jq '{us: .rtt_us.min}')
+	record section=crowd work=ping "connections=$1" "round=$2" <<<"$result"
+}
+
+section_crowd() {
+	local nets=$((5000 / CONNS_PER_NET)) round
+	load_afresh use_privileged_port=0
+	nodes "add_nets $nets $CONNS_PER_NET"
+	for round in 0 1 2; do time_first_ping 0 $round; done
+	node a "open_nets $PEER 1 1 $CONNS_PER_NET" >/dev/null
+	time_tools 50
+	node a "open_nets $PEER 2 10 $CONNS_PER_NET" >/dev/null
+	time_tools 500
+	node a "open_nets $PEER 11 $nets $CONNS_PER_NET" >/dev/null
+	# Outlast IDLE_AFTER of session/watchdog.c, so that their timers have stopped.
+	sleep 11
+	time_tools 5000
+	time_first_ping 5000 0 "echo all >\$SYS/disconnect"
+	nodes 'eventually 100 at_rest'
+}

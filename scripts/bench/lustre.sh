@@ -99,10 +99,32 @@ lst_round() {
 
 copy_release() {
 	local built
+	[[ $ON_NODE != *RELEASE_MODULES* ]] || return 0
 	say "Building the release $RELEASE"
 	built=$(build_release "${kernel_dir[lustre]:?}/build" "${kernel_lustre[lustre]:?}")
 	ON_NODE+=" RELEASE_MODULES=$built;"
 	nodes copy_modules
+}
+
+# sleepy_turn ARM ROUND: a fault rule makes each of the server's deliveries sleep.
+sleepy_turn() {
+	switch_to "$1" 32
+	node b 'o2ibctl fault add delay all --delay 2ms >/dev/null'
+	sample "lst_window ping-32 $DURATION" "window lnet_messages $DURATION" \
+		section=sleep "arm=$1" "round=$2" bytes=0
+}
+
+# The last release delivers a connection's messages one at a time.
+section_sleep() {
+	local round arm
+	among release "$ARMS" && [[ $(lst_rows) == *ping-32* ]] || return 0
+	start_over
+	copy_release
+	for ((round = 0; round < ${ROUNDS:-3}; round++)); do
+		for arm in $(rotated $round ours release); do
+			attempt sleepy_turn "$arm" $round
+		done
+	done
 }
 
 # Without $ROUNDS, as many as end within $BUDGET seconds of the benchmark's start.

@@ -254,6 +254,12 @@ open_nets() {
 	echo "{\"opened\":$((($3 - $2 + 1) * $4)),\"us\":$((${EPOCHREALTIME/./} - start))}"
 }
 
+time_of() {
+	local start=${EPOCHREALTIME/./}
+	"$@" >/dev/null
+	echo "{\"us\":$((${EPOCHREALTIME/./} - start))}"
+}
+
 # Under LNet.
 
 driver_down() {

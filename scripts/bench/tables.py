@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from samples import (Ratio, Samples, Spread, bandwidth, kib_per_connection,
+from samples import (Ratio, Sample, Samples, Spread, bandwidth, kib_per_connection,
                      ms_per_connection, per_message, rate)
 
 Cell = str | float | Spread | Ratio | None
@@ -132,6 +132,31 @@ def scale(samples: Samples) -> Iterator[Row]:
                    "With 1,000": many.spread(figure), **at_most(many.over(base, figure), target)}
 
 
+def crowd(samples: Samples) -> Iterator[Row]:
+    def ms(sample: Sample) -> float:
+        return float(sample["us"] / 1000)
+
+    def ms_each(sample: Sample) -> float:
+        return ms(sample) / float(sample["connections"])
+
+    for title, work, few, figure, target in (
+        ("ms to show one peer's connections", "one", 50, ms, 2.0),
+        ("ms for each connection in a listing", "all", 500, ms_each, 1.2),
+        ("ms for a first ping, while they close", "ping", 0, ms, 2.0),
+    ):
+        base, many = (samples.where(section="crowd", work=work, connections=n) for n in (few, 5000))
+        if base.items:
+            yield {"Figure": title, "Few": few, "With few": base.spread(figure),
+                   "With 5,000": many.spread(figure), **at_most(many.over(base, figure), target)}
+
+
+def sleeping_upcalls(samples: Samples) -> Iterator[Row]:
+    ordered, ours = (samples.where(section="sleep", arm=arm) for arm in ("release", "ours"))
+    if ordered.items:
+        yield {"In order": ordered.spread(rate), "Side by side": ours.spread(rate),
+               **at_least(ours.over(ordered, rate), 8.0)}
+
+
 def verbs(samples: Samples) -> Iterator[Row]:
     for size in samples.where(section="verbs").distinct("row"):
         case = samples.where(section="verbs", row=size)
@@ -153,6 +178,8 @@ def tables(samples: Samples) -> list[Table]:
         (lst_counts, "Counts for each RPC"),
         (memory, "Memory for each idle connection at depth 8: KiB"),
         (scale, "Many connections"),
+        (crowd, "The tools, among many connections"),
+        (sleeping_upcalls, "One connection whose deliveries sleep: pings a second"),
         (verbs, "The selftest against bare verbs, with its costs for each message"),
     )]
     return [table for table in every if table.rows]
