@@ -6,6 +6,9 @@
 #ifndef O2IB_LNET_COMPAT_H
 #define O2IB_LNET_COMPAT_H
 
+/* It would bring in the GPU driver's own header, which is not on our path or needed. */
+#undef WITH_EXTERNAL_GDS_HEADER
+
 #ifdef O2IB_HAVE_LNET_LINUX_HEADERS
 #include <linux/lnet/lib-lnet.h>
 #include <linux/lnet/lnet_rdma.h>

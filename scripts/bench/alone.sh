@@ -109,7 +109,7 @@ time_tools() {
 	for round in 0 1 2; do
 		timed one "$1" $round "o2ibctl conn show $PEER@o2ib"
 	done
-	timed all "$1" 0 o2ibctl conn show
+	timed all "$1" 0 'o2ibctl conn show'
 }
 
 # time_first_ping CONNECTIONS ROUND [COMMAND]: it has to connect, straight after COMMAND.

@@ -9,7 +9,7 @@
 
 HERE=". $TOP/tests/lib/placement.sh;"
 CONNS=32
-# Of receive buffers at depth 64, less a margin for the allocator's own lists.
+# Of receive buffers at depth 64, less a margin.
 KIB=$((CONNS * 132 * 4))
 
 on b load peer_credits=64

@@ -51,8 +51,11 @@ static void a_flood_is_delivered_once_by_helpers(struct kunit *test)
 	rig_start(test, 32, 32);
 	o2ib_ni_allow_any_order(rig.a);
 	o2ib_ni_allow_any_order(rig.b);
+	rig.delivery_ms = 1;
 	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig.by_helpers), 0);
 	saturate(test, 9000);
+	KUNIT_EXPECT_GT(test, atomic_read(&rig.by_helpers), FLOOD / 8);
 }
 
 /* As if a full window of A's requests were still unanswered. */

@@ -61,6 +61,10 @@ static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 	if (arrival->hdr == delivery->msg.hdr)
 		fake_violation("the header lies in a buffer that the answer reposts");
 	WRITE_ONCE(trip->order, atomic_inc_return(&rig.deliveries));
+	if (current_work() != &o2ib_lane_of(delivery->conn)->worker)
+		atomic_inc(&rig.by_helpers);
+	if (rig.delivery_ms)
+		usleep_range(rig.delivery_ms * USEC_PER_MSEC, rig.delivery_ms * USEC_PER_MSEC + 100);
 	switch (trip->manner) {
 	case REFUSE:
 		return trip->refusal;

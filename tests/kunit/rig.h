@@ -53,6 +53,8 @@ struct rig {
 	struct o2ib_ni *a;
 	struct o2ib_ni *b;
 	atomic_t deliveries;
+	atomic_t by_helpers;		/* of those */
+	unsigned int delivery_ms;	/* each sleeps so long */
 	atomic_t link_changes;
 	atomic_t losses;
 	u64 lost_peer;

@@ -2,7 +2,12 @@
 # shellcheck shell=bash
 # Inside a guest with two NUMA nodes of one CPU each.
 
-node_free_kib() { awk '$3 == "MemFree:" { print $4 }' "/sys/devices/system/node/node$1/meminfo"; }
+# With the pages on the CPUs' own lists.
+node_free_kib() {
+	awk -v node="$1," '$1 == "Node" { here = $2 == node }
+		here && $1 $2 == "pagesfree" { pages += $3 }
+		here && $1 == "count:" { pages += $2 } END { print 4 * pages }' /proc/zoneinfo
+}
 
 # memory_comes_from NODE KIB COMMAND...: it takes at least so much there.
 memory_comes_from() {
