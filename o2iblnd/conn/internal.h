@@ -43,6 +43,7 @@ int o2ib_sq_create(struct o2ib_conn *conn);
 void o2ib_sq_free(struct o2ib_conn *conn);
 bool o2ib_sq_ready(struct o2ib_conn *conn, unsigned int nr_wrs);
 union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode);
+union o2ib_wr *o2ib_sq_join_registration(struct o2ib_conn *conn);
 void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length, u32 lkey);
 void o2ib_sq_add_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 			 const struct iov_iter *payload);

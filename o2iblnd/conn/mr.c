@@ -74,16 +74,17 @@ unsigned int o2ib_mr_requests(const struct o2ib_conn *conn)
 static void add_registration(struct o2ib_conn *conn, struct o2ib_attempt *attempt, int access)
 {
 	struct ib_mr *mr = attempt->region->mr;
+	union o2ib_wr *joined = o2ib_sq_join_registration(conn);
 	struct ib_reg_wr *wr;
 
 	/*
-	 * An invalidation starts only when all earlier requests have completed,
-	 * so a registration straight after one has nothing ahead of it to be lost.
+	 * An invalidation starts only when all earlier requests have completed, so
+	 * registrations straight after one have nothing ahead of them to be lost.
 	 */
-	if (conn->device->limits.quirks.repeats_registrations &&
+	if (!joined && conn->device->limits.quirks.repeats_registrations &&
 	    !o2ib_sq_completed(&conn->sq, conn->sq.next))
 		o2ib_mr_invalidate(conn, attempt);
-	wr = &o2ib_sq_add(conn, IB_WR_REG_MR)->reg;
+	wr = &(joined ?: o2ib_sq_add(conn, IB_WR_REG_MR))->reg;
 
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	wr->mr = mr;

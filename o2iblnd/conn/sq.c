@@ -229,6 +229,33 @@ union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 	return wr;
 }
 
+/*
+ * If the chain ends in a registration and a send that has room, this puts another
+ * registration between them, and its message can share that send. Otherwise NULL.
+ * Whatever awaits the send still does, as only a signalled request moves sq->done.
+ */
+union o2ib_wr *o2ib_sq_join_registration(struct o2ib_conn *conn)
+{
+	struct o2ib_sq *sq = &conn->sq;
+	union o2ib_wr *wr;
+
+	if (!sq->open || !o2ib_conn_has(conn, O2IB_EXT_PACK) ||
+	    sq->nr_wrs < 2 || sq->nr_wrs == O2IB_CHAIN_WRS)
+		return NULL;
+	wr = &sq->wrs[sq->nr_wrs - 1];
+	if (wr[-1].send.opcode != IB_WR_REG_MR)
+		return NULL;
+
+	wr[1] = wr[0];
+	memset(wr, 0, sizeof(*wr));
+	wr->send.opcode = IB_WR_REG_MR;
+	wr->send.wr_cqe = &sq->unsignalled;
+	wr->send.next = &wr[1].send;
+	sq->nr_wrs++;
+	sq->next++;
+	return wr;
+}
+
 void o2ib_sq_add_sge(struct o2ib_conn *conn, u64 addr, u32 length, u32 lkey)
 {
 	struct o2ib_sq *sq = &conn->sq;
