@@ -110,10 +110,11 @@ void o2ib_peer_forget_failures(struct o2ib_peer *peer);
 /* lane.c */
 void o2ib_lane_put(struct o2ib_lane *lane);
 
-/* worker.c: all but the first three need the connection's lock. */
+/* worker.c: all but the first four need the connection's lock. */
 void o2ib_lane_wake(struct o2ib_conn *conn);
 void o2ib_lane_work(struct work_struct *work);
 void o2ib_lane_stand_in(struct work_struct *work);
+void o2ib_lane_dismiss_stand_in(struct o2ib_lane *lane);
 void o2ib_lane_push(struct o2ib_lane *lane);
 void o2ib_lane_progress(struct o2ib_lane *lane);
 void o2ib_lane_catch_up(struct o2ib_lane *lane);

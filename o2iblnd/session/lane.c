@@ -129,6 +129,7 @@ static void teardown(struct work_struct *work)
 
 	o2ib_peer_detach(lane);
 	cancel_delayed_work_sync(&lane->watchdog);
+	o2ib_lane_dismiss_stand_in(lane);
 	o2ib_conn_shut(conn);
 	log_closing(lane);
 	finish_ended(lane);

@@ -107,6 +107,7 @@ struct o2ib_lane {
 	struct work_struct worker;
 	struct delayed_work stand_in;
 	struct task_struct *upcaller;	/* its sends wait, to go as one post */
+	unsigned long last_round;	/* of upcalls, when it ended */
 	bool upcall_was_seen;		/* the running one, by the stand-in */
 	bool held_up;			/* by that upcall; interrupts read this */
 

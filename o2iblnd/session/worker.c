@@ -21,6 +21,13 @@ static void wake_stand_in(struct o2ib_lane *lane, unsigned long delay)
 		o2ib_lane_put(lane);
 }
 
+/* A timer that is left pending could fire after the module has gone. */
+void o2ib_lane_dismiss_stand_in(struct o2ib_lane *lane)
+{
+	if (cancel_delayed_work(&lane->stand_in))
+		o2ib_lane_put(lane);
+}
+
 /* The caller has a reference, or runs before the teardown drops its own. */
 void o2ib_lane_wake(struct o2ib_conn *conn)
 {
@@ -121,8 +128,11 @@ void o2ib_lane_stand_in(struct work_struct *work)
 /* One at a time, so that the stand-in can take the rest if one blocks. */
 static void make_upcalls(struct o2ib_lane *lane, unsigned int *scope)
 {
+	bool busy = time_before_eq(jiffies, lane->last_round + 1);
 	int budget = O2IB_ROUND_UPCALLS;
 
+	if (!o2ib_upcalls_due(lane))
+		return;
 	while (o2ib_upcalls_due(lane) && budget--) {
 		/* It stops looking by itself once it has found the worker held up. */
 		if (!delayed_work_pending(&lane->stand_in))
@@ -131,8 +141,10 @@ static void make_upcalls(struct o2ib_lane *lane, unsigned int *scope)
 		lane->upcall_was_seen = false;
 		WRITE_ONCE(lane->held_up, false);
 	}
-	if (cancel_delayed_work(&lane->stand_in))
-		o2ib_lane_put(lane);
+	/* On a busy lane, one needless look costs less than a timer for every round. */
+	lane->last_round = jiffies;
+	if (!busy || !o2ib_conn_is_up(&lane->conn))
+		o2ib_lane_dismiss_stand_in(lane);
 }
 
 /* Bulk data, and what was held back, should not wait for the upcalls. */
