@@ -81,7 +81,8 @@ void o2ib_lane_upcall(struct o2ib_lane *lane, unsigned int *scope)
 {
 	struct o2ib_op *op = o2ib_lane_take_ended(lane);
 	struct o2ib_delivery *delivery = op ? NULL : o2ib_conn_take_arrival(&lane->conn);
-	bool timed = READ_ONCE(lane->ni->any_order);
+	/* Finishes are quicker, and would hide deliveries that sleep. */
+	bool timed = delivery && lane->conn.rq.nr_arrivals && READ_ONCE(lane->ni->any_order);
 	unsigned long sleeps;
 	s64 ns;
 
@@ -97,8 +98,7 @@ void o2ib_lane_upcall(struct o2ib_lane *lane, unsigned int *scope)
 	sleeps = current->nvcsw - sleeps;
 	*scope = o2ib_conn_lock(&lane->conn);
 
-	/* Finishes are quicker, and would hide deliveries that sleep. */
-	if (timed && delivery)
+	if (timed)
 		note_cost(lane, ns, sleeps);
 }
 
