@@ -60,6 +60,9 @@ listings() {
 		lctl --net o2ib disconnect $B
 		eventually 5 prints '<no connections>' lctl_list conn_list
 		lnetctl ping $B"
+	# A connection to oneself is listed at both of its ends.
+	lustre_on a "connect_to_self $A; eventually 10 prints '$A [4] $B [2]' lctl_list peer_list
+		prints '$(printf '%s mtu 4096\n' "$A"{,,,} "$B"{,} | xargs)' lctl_list conn_list"
 }
 
 two_interfaces() {

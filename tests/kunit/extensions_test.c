@@ -143,6 +143,37 @@ static void only_a_busy_device_delays_a_message(struct kunit *test)
 	KUNIT_EXPECT_GE(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), 2);
 }
 
+/* All but the last burst are there to make regions. Soft-RoCE is the strictest about order. */
+static void bulk_requests_share_a_send(struct kunit *test)
+{
+	struct trip *ahead[2], *trips[4];
+	struct area *sinks[4];
+	u64 packed;
+	int burst, i;
+
+	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
+	connect_with(test, O2IB_EXT_PACK);
+	saturate(test, 9000);
+	for (burst = 0; burst < 2; burst++) {
+		await_quiet(test);
+		packed = o2ib_ni_stat(rig.a, O2IB_STAT_PACKED);
+		fake.paused = true;
+		send_empty(test, ahead, ARRAY_SIZE(ahead));
+		for (i = 0; i < ARRAY_SIZE(trips); i++) {
+			sinks[i] = area_new(test, PAGES, 0, 9000);
+			trips[i] = rig_trip(test, TAKE, area_new(test, PAGES, 0, 9000));
+			area_fill(trips[i]->pages, i);
+			rig_send(test, rig.a, NID_B, O2IB_HDR_GET, sinks[i], trips[i]);
+		}
+		fake_resume();
+		for (i = 0; i < ARRAY_SIZE(trips); i++) {
+			EXPECT_OUTCOME(test, trips[i]->reply, O2IB_OK, 9000);
+			KUNIT_EXPECT_TRUE(test, area_holds(sinks[i], i, 9000));
+		}
+	}
+	KUNIT_EXPECT_GT(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), packed);
+}
+
 static void gathering_fills_no_queue(struct kunit *test)
 {
 	struct trip *trips[6];
@@ -308,6 +339,7 @@ static struct kunit_case extension_cases[] = {
 	KUNIT_CASE_SLOW(a_page_needs_no_key),
 	KUNIT_CASE_SLOW(a_short_get_can_miss),
 	KUNIT_CASE_SLOW(only_a_busy_device_delays_a_message),
+	KUNIT_CASE_SLOW(bulk_requests_share_a_send),
 	KUNIT_CASE_SLOW(gathering_fills_no_queue),
 	KUNIT_CASE_SLOW(gathering_strands_no_credit),
 	KUNIT_CASE_SLOW(a_blocked_upcall_delays_no_message),

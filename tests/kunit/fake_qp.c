@@ -208,13 +208,20 @@ void fake_resume(void)
 	schedule_work(&engine);
 }
 
-/* Soft-RoCE would run it again if a request ahead of it were lost. */
+/*
+ * Soft-RoCE would run it again if a request ahead of it were lost. Another registration
+ * cannot be, and an invalidation waits for all that is ahead of it.
+ */
 static bool could_be_repeated(struct fake_qp *qp, const struct ib_send_wr *wr)
 {
-	return fake.device.ops.driver_id == RDMA_DRIVER_RXE &&
-	       wr->opcode == IB_WR_REG_MR && !list_empty(&qp->sends) &&
-	       list_last_entry(&qp->sends, struct fake_wr, entry)->send.opcode !=
-	       IB_WR_LOCAL_INV;
+	struct fake_wr *ahead;
+
+	if (fake.device.ops.driver_id != RDMA_DRIVER_RXE || wr->opcode != IB_WR_REG_MR)
+		return false;
+	list_for_each_entry_reverse(ahead, &qp->sends, entry)
+		if (ahead->send.opcode != IB_WR_REG_MR)
+			return ahead->send.opcode != IB_WR_LOCAL_INV;
+	return false;
 }
 
 static const char *what_is_wrong(struct fake_qp *qp, const struct ib_send_wr *wr)

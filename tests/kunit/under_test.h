@@ -87,9 +87,9 @@
 
 #define kmalloc				fake_kmalloc
 #define kzalloc(size, gfp)		fake_kmalloc(size, (gfp) | __GFP_ZERO)
-#define kmalloc_node(size, gfp, node)	kmalloc(size, gfp)
-#define kzalloc_node(size, gfp, node)	kzalloc(size, gfp)
-#define alloc_pages_node(node, gfp, ...) alloc_page(gfp)
+#define kmalloc_node(size, gfp, ...)	kmalloc(size, gfp)
+#define kzalloc_node(size, gfp, ...)	kzalloc(size, gfp)
+#define alloc_pages_node(node, gfp, ...) ((void)(node), alloc_page(gfp))
 #define kcalloc(count, size, gfp)	kzalloc((count) * (size), gfp)
 #define alloc_page(gfp)			(fake_has_memory(gfp) ? alloc_pages(gfp, 0) : NULL)
 #define __vmalloc(size, gfp, ...)	fake_vmalloc(size, gfp)
