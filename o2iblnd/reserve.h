@@ -6,14 +6,38 @@
 #include <linux/mempool.h>
 #include <linux/slab.h>
 
-/*
- * The reserve comes before reclaim, which may need this very message. Never wait on
- * the pool itself: the caller may be who would refill it. Free with mempool_free().
- */
-static inline void *o2ib_reserve_take(mempool_t *pool, size_t size)
+struct o2ib_reserve {
+	mempool_t *pool;
+	size_t size;		/* of a record */
+};
+
+static inline int o2ib_reserve_init(struct o2ib_reserve *reserve, int count, size_t size)
 {
-	return mempool_alloc(pool, GFP_NOWAIT | __GFP_NOWARN) ?:
-	       kmalloc(size, GFP_NOIO | __GFP_NOWARN);
+	reserve->size = size;
+	reserve->pool = mempool_create_kmalloc_pool(count, size);
+	return reserve->pool ? 0 : -ENOMEM;
+}
+
+static inline void o2ib_reserve_exit(struct o2ib_reserve *reserve)
+{
+	mempool_destroy(reserve->pool);
+}
+
+/* It does not sleep. Never wait on the pool: the caller may be who would refill it. */
+static inline void *o2ib_reserve_try(struct o2ib_reserve *reserve)
+{
+	return mempool_alloc(reserve->pool, GFP_NOWAIT | __GFP_NOWARN);
+}
+
+/* The reserve comes before reclaim, which may need this very message. */
+static inline void *o2ib_reserve_take(struct o2ib_reserve *reserve)
+{
+	return o2ib_reserve_try(reserve) ?: kmalloc(reserve->size, GFP_NOIO | __GFP_NOWARN);
+}
+
+static inline void o2ib_reserve_give(struct o2ib_reserve *reserve, void *record)
+{
+	mempool_free(record, reserve->pool);
 }
 
 #endif

@@ -24,18 +24,17 @@ struct outgoing {
 	struct work_struct loopback;
 };
 
-static mempool_t *outgoing_pool;
+static struct o2ib_reserve outgoing_reserve;
 
 int o2ib_initiator_init(void)
 {
-	outgoing_pool = mempool_create_kmalloc_pool(O2IB_RESERVED_TRANSFERS,
-						    sizeof(struct outgoing));
-	return outgoing_pool ? 0 : -ENOMEM;
+	return o2ib_reserve_init(&outgoing_reserve, O2IB_RESERVED_TRANSFERS,
+				 sizeof(struct outgoing));
 }
 
 void o2ib_initiator_exit(void)
 {
-	mempool_destroy(outgoing_pool);
+	o2ib_reserve_exit(&outgoing_reserve);
 }
 
 static bool is_get(const struct outgoing *request)
@@ -73,7 +72,7 @@ static void request_complete(struct o2ib_transfer *transfer)
 
 	if (!request->withdrawn)
 		give_last_event(request);
-	mempool_free(request, outgoing_pool);
+	o2ib_reserve_give(&outgoing_reserve, request);
 }
 
 /* A handle is an endpoint's id, a request's id, and a number hard to guess. */
@@ -250,7 +249,7 @@ static struct outgoing *request_alloc(struct o2ib_endpoint *endpoint,
 				      const struct o2ib_request *wish,
 				      enum o2ib_hdr_type type)
 {
-	struct outgoing *request = o2ib_reserve_take(outgoing_pool, sizeof(*request));
+	struct outgoing *request = o2ib_reserve_take(&outgoing_reserve);
 
 	if (!request)
 		return NULL;
@@ -311,7 +310,7 @@ static int launch(struct outgoing *request, struct o2ib_ni *ni,
 	}
 	if (request->wants_response && !o2ib_is_direct_get(message) &&
 	    make_claimable(request)) {
-		mempool_free(request, outgoing_pool);
+		o2ib_reserve_give(&outgoing_reserve, request);
 		return -ENOMEM;
 	}
 

@@ -4,18 +4,17 @@
 #include "portals/portals.h"
 #include "reserve.h"
 
-static mempool_t *incoming_pool;
+static struct o2ib_reserve incoming_reserve;
 
 int o2ib_target_init(void)
 {
-	incoming_pool = mempool_create_kmalloc_pool(O2IB_RESERVED_TRANSFERS,
-						    sizeof(struct o2ib_incoming));
-	return incoming_pool ? 0 : -ENOMEM;
+	return o2ib_reserve_init(&incoming_reserve, O2IB_RESERVED_TRANSFERS,
+				 sizeof(struct o2ib_incoming));
 }
 
 void o2ib_target_exit(void)
 {
-	mempool_destroy(incoming_pool);
+	o2ib_reserve_exit(&incoming_reserve);
 }
 
 static bool is_put(const struct o2ib_hdr *hdr)
@@ -110,7 +109,7 @@ static void incoming_complete(struct o2ib_transfer *transfer)
 
 	if (incoming->buffer)
 		o2ib_buffer_put(incoming->buffer);
-	mempool_free(incoming, incoming_pool);
+	o2ib_reserve_give(&incoming_reserve, incoming);
 }
 
 /* A push is acknowledged, so that its sender goes on, but its data is unused. */
@@ -166,7 +165,7 @@ static bool match_buffer(struct o2ib_incoming *incoming,
 struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr)
 {
 	struct o2ib_wanted wanted = read_request(hdr);
-	struct o2ib_incoming *incoming = o2ib_reserve_take(incoming_pool, sizeof(*incoming));
+	struct o2ib_incoming *incoming = o2ib_reserve_take(&incoming_reserve);
 
 	if (!incoming)
 		return NULL;
@@ -181,7 +180,7 @@ struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr)
 			    match_ping(incoming, &wanted))
 		return incoming;
 
-	mempool_free(incoming, incoming_pool);
+	o2ib_reserve_give(&incoming_reserve, incoming);
 	return NULL;
 }
 

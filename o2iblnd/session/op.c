@@ -9,7 +9,7 @@
 /* Lets open connections go on answering when memory has run out. */
 #define RESERVED_OPS	256
 
-static mempool_t *op_pool;
+static struct o2ib_reserve op_reserve;
 /* Not the workers' queue, whose every slot these upcalls could block. */
 static struct workqueue_struct *finish_wq;
 /*
@@ -26,9 +26,7 @@ int o2ib_ops_init(void)
 				    WQ_MEM_RECLAIM | WQ_SYSFS, 0);
 	if (!finish_wq)
 		return -ENOMEM;
-	op_pool = mempool_create_kmalloc_pool(RESERVED_OPS,
-					      sizeof(struct o2ib_op));
-	if (op_pool)
+	if (!o2ib_reserve_init(&op_reserve, RESERVED_OPS, sizeof(struct o2ib_op)))
 		return 0;
 	destroy_workqueue(finish_wq);
 	return -ENOMEM;
@@ -37,7 +35,7 @@ int o2ib_ops_init(void)
 void o2ib_ops_exit(void)
 {
 	destroy_workqueue(finish_wq);
-	mempool_destroy(op_pool);
+	o2ib_reserve_exit(&op_reserve);
 }
 
 /* From here on the message will finish, exactly once. */
@@ -48,7 +46,7 @@ struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token)
 	if (!percpu_ref_tryget_live(&ni->active))
 		return ERR_PTR(-ESHUTDOWN);
 
-	op = o2ib_reserve_take(op_pool, sizeof(*op));
+	op = o2ib_reserve_take(&op_reserve);
 	if (!op) {
 		percpu_ref_put(&ni->active);
 		return ERR_PTR(-ENOMEM);
@@ -115,7 +113,7 @@ void o2ib_op_finish(struct o2ib_op *op)
 	if (!op->orphan)
 		tell_owner(op);
 	/* Reused any sooner, its work item would queue behind that upcall. */
-	mempool_free(op, op_pool);
+	o2ib_reserve_give(&op_reserve, op);
 	percpu_ref_put(&ni->active);
 }
 
@@ -157,7 +155,7 @@ void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason)
  */
 bool o2ib_op_finish_early(struct o2ib_op *op)
 {
-	struct o2ib_op *message = mempool_alloc(op_pool, O2IB_GFP_NOW);
+	struct o2ib_op *message = o2ib_reserve_try(&op_reserve);
 
 	if (!message)
 		return false;
