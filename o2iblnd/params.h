@@ -34,6 +34,7 @@ struct o2ib_params {
 	int max_queued;
 	int max_regions;
 	int max_inline;
+	int shared_receive;
 	int pack_messages;
 	int large_messages;
 	int remote_invalidate;

@@ -49,6 +49,7 @@ struct o2ib_objects {
 	atomic_t conns;		/* not yet torn down */
 	atomic_t half_open;
 	atomic_t mrs;
+	atomic_t shared_buffers;
 	atomic_t conn_records;	/* also those kept by an unanswered delivery */
 };
 

@@ -20,6 +20,7 @@
  * time limit. So the first attempt has a short one, and is repeated if it fails.
  */
 #define HASTY_RESOLVE_MS	500
+#define ENDLESS_RETRIES		7
 #define LOWEST_SOURCE_PORT	512
 #define SOURCE_PORTS		(O2IB_PRIVILEGED_PORTS - LOWEST_SOURCE_PORT)
 
@@ -155,7 +156,8 @@ static struct rdma_conn_param make_param(struct o2ib_conn *conn, u8 type, void *
 		.private_data_len = length,
 		.flow_control = 1,
 		.retry_count = o2ib_param(retry_count),
-		.rnr_retry_count = o2ib_param(rnr_retry_count),
+		/* This is the peer's count, and a shared queue may be empty for a while. */
+		.rnr_retry_count = conn->rq.srq ? ENDLESS_RETRIES : o2ib_param(rnr_retry_count),
 	};
 }
 
@@ -252,6 +254,8 @@ static void establish(struct o2ib_conn *conn)
 		conn->path_mtu = ib_mtu_enum_to_int(route->path_rec->mtu);
 		conn->tos = route->path_rec->traffic_class;
 	}
+	if (conn->rq.srq)
+		o2ib_shared_rq_shorten_pauses(conn);
 	o2ib_credits_init(&conn->credits, conn->limits.depth, conn->hiw, conn->max_depth);
 	conn->last_sent = jiffies;
 	conn->last_received = jiffies;
@@ -400,6 +404,8 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		complete(&conn->cm_established);
 	/* The peer counts as delivered what our device has acknowledged. */
 	if (event->event == RDMA_CM_EVENT_DISCONNECTED) {
+		if (conn->rq.srq)
+			o2ib_srq_poll(conn->rq.srq);
 		while (o2ib_conn_poll(conn))
 			;
 		conn->owner->wake(conn);

@@ -57,6 +57,7 @@ void o2ib_conn_init(struct o2ib_conn *conn, struct rdma_cm_id *request)
 	INIT_LIST_HEAD(&conn->rq.unused);
 	INIT_LIST_HEAD(&conn->rq.arrivals);
 	INIT_LIST_HEAD(&conn->rq.refusals);
+	o2ib_shared_rq_init(conn);
 	init_completion(&conn->cm_established);
 
 	conn->active = !request;
@@ -79,6 +80,22 @@ static struct o2ib_attempt *oldest_unfinished(struct o2ib_conn *conn)
 	return oldest;
 }
 
+static bool cm_lags_behind(struct o2ib_conn *conn)
+{
+	return conn->notified && !completion_done(&conn->cm_established);
+}
+
+/*
+ * No message is on it and no send is in flight. If it broke, the completion that says
+ * why may be yet to come. On iWARP, closing waits for the peer's TCP.
+ */
+static bool is_quiet(struct o2ib_conn *conn)
+{
+	return conn->was_established && !conn->was_busy && !conn->queued[O2IB_STEP_ENDED] &&
+	       kfifo_is_empty(&conn->sq.signals) && conn->reason != O2IB_BROKEN &&
+	       !conn->iwarp && !cm_lags_behind(conn);
+}
+
 void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 {
 	struct o2ib_attempt *oldest;
@@ -98,6 +115,7 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 			      o2ib_state_names[conn->state];
 	conn->step_started = oldest ? oldest->started : conn->created;
 	conn->was_busy = oldest;
+	conn->was_quiet = is_quiet(conn);
 	trace_o2ib_error(conn, o2ib_reasons[reason].name,
 			 o2ib_reasons[reason].error);
 	o2ib_conn_set_state(conn, O2IB_CLOSING);
@@ -128,7 +146,7 @@ bool o2ib_conn_can_say_goodbye(const struct o2ib_conn *conn)
  */
 static void wait_for_notified_cm(struct o2ib_conn *conn)
 {
-	if (!conn->notified || completion_done(&conn->cm_established))
+	if (!cm_lags_behind(conn))
 		return;
 	/* The device must not acknowledge messages that we would only drop. */
 	o2ib_qp_stop(conn);

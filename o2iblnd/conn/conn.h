@@ -82,6 +82,7 @@ struct o2ib_conn {
 	unsigned long step_started;
 	bool was_established;
 	bool was_busy;
+	bool was_quiet;			/* so its teardown has nothing to wait for */
 	bool retry;			/* dial again, offering @limits */
 
 	struct rdma_cm_id *id;
@@ -95,6 +96,7 @@ struct o2ib_conn {
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	bool drained;
+	unsigned long drain_deadline;
 	enum o2ib_reason async_error;	/* no lock: set in interrupts */
 	struct o2ib_sq sq;
 	struct o2ib_rq rq;

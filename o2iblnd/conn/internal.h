@@ -31,6 +31,7 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);	/* no l
 void o2ib_cm_stop_connecting(struct o2ib_conn *conn);			/* no lock */
 
 /* qp.c; the last five are for the teardown, which holds no lock. */
+void o2ib_note_completion(struct o2ib_conn *conn, const struct ib_wc *wc);
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
 int o2ib_qp_stop(struct o2ib_conn *conn);
 bool o2ib_qp_drain(struct o2ib_conn *conn);
@@ -60,7 +61,16 @@ struct o2ib_delivery *o2ib_rq_hold(struct o2ib_conn *conn,
 				   struct o2ib_receive_buffer *buffer,
 				   const struct o2ib_msg *msg);
 void o2ib_rq_release(struct o2ib_delivery *delivery, bool put_acked);
+void o2ib_rq_receive(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
+		     struct ib_wc *wc);
+void o2ib_rq_recycle(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer);
 int o2ib_rq_post(struct o2ib_conn *conn);
+
+/* shared_rq.c; the last two only for a connection that has rq.srq. */
+void o2ib_shared_rq_init(struct o2ib_conn *conn);
+int o2ib_shared_rq_choose(struct o2ib_conn *conn);
+void o2ib_shared_rq_shorten_pauses(struct o2ib_conn *conn);
+void o2ib_shared_rq_poll(struct o2ib_conn *conn);
 
 /* recv.c */
 void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,

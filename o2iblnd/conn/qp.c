@@ -4,7 +4,8 @@
  *
  * The protection domain is the connection's own, so that a key means nothing
  * to any other peer. So is the completion queue, which we poll ourselves:
- * under the connection's lock, from whichever work item needs it.
+ * under the connection's lock, from whichever work item needs it. With a shared
+ * receive queue it holds only the sends, and on Soft-RoCE the domain is that queue's.
  */
 #include <linux/delay.h>
 
@@ -34,6 +35,9 @@ static void async_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_CQ_ERR:
 		WRITE_ONCE(conn->async_error, O2IB_DEVICE_ERROR);
+		break;
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		complete_all(&conn->rq.member.stopped);
 		break;
 	default:
 		break;
@@ -79,6 +83,12 @@ void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc)
 	o2ib_conn_close_locked(conn, reason);
 }
 
+void o2ib_note_completion(struct o2ib_conn *conn, const struct ib_wc *wc)
+{
+	o2ib_count(conn, O2IB_STAT_COMPLETIONS, 1);
+	trace_o2ib_completion(conn, ib_wc_status_msg(wc->status), wc->status);
+}
+
 static int poll_batch(struct o2ib_conn *conn)
 {
 	struct ib_wc wcs[POLL_BATCH];
@@ -88,10 +98,8 @@ static int poll_batch(struct o2ib_conn *conn)
 		o2ib_conn_close_locked(conn, O2IB_DEVICE_ERROR);
 		return 0;
 	}
-	o2ib_count(conn, O2IB_STAT_COMPLETIONS, count);
 	for (i = 0; i < count; i++) {
-		trace_o2ib_completion(conn, ib_wc_status_msg(wcs[i].status),
-				      wcs[i].status);
+		o2ib_note_completion(conn, &wcs[i]);
 		wcs[i].wr_cqe->done(conn->cq, &wcs[i]);
 	}
 	return count;
@@ -114,6 +122,8 @@ bool o2ib_conn_poll(struct o2ib_conn *conn)
 		if (budget <= 0)
 			return true;
 	}
+	if (may_poll(conn) && conn->rq.srq)
+		o2ib_shared_rq_poll(conn);
 	if (may_poll(conn) && READ_ONCE(conn->async_error))
 		o2ib_conn_close_locked(conn, READ_ONCE(conn->async_error));
 
@@ -127,8 +137,9 @@ static int create_queues(struct o2ib_conn *conn)
 {
 	const struct o2ib_device_limits *limits = &conn->device->limits;
 	u32 max_inline = min_t(u32, conn->device->max_inline, o2ib_param(max_inline));
-	u32 sq_depth = o2ib_send_queue_depth(limits, conn->limits.depth);
-	u32 rq_depth = o2ib_receive_buffers(conn->limits.depth);
+	struct o2ib_srq *srq = conn->rq.srq;
+	u32 sq_depth = o2ib_send_queue_depth(limits, conn->limits.depth, srq);
+	u32 rq_depth = srq ? 0 : o2ib_receive_buffers(conn->limits.depth);
 	struct ib_device *device = conn->device->ib;
 	struct ib_cq_init_attr cq_attr = {
 		.cqe = sq_depth + rq_depth,
@@ -137,10 +148,11 @@ static int create_queues(struct o2ib_conn *conn)
 	struct ib_qp_init_attr qp_attr = {
 		.event_handler = async_event,
 		.qp_context = conn,
+		.srq = srq ? srq->ib : NULL,
 		.cap.max_send_wr = sq_depth,
 		.cap.max_recv_wr = rq_depth,
 		.cap.max_send_sge = limits->max_sges,
-		.cap.max_recv_sge = limits->buffer_pieces,
+		.cap.max_recv_sge = srq ? 0 : limits->buffer_pieces,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -154,7 +166,7 @@ static int create_queues(struct o2ib_conn *conn)
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	qp_attr.send_cq = cq;
-	qp_attr.recv_cq = cq;
+	qp_attr.recv_cq = srq ? srq->cq : cq;
 	err = rdma_create_qp(conn->id, conn->pd, &qp_attr);
 	if (err) {
 		ib_destroy_cq(cq);
@@ -200,9 +212,14 @@ static void region_ready(void *context)
 	o2ib_conn_unlock(conn, scope);
 }
 
+static bool borrows_pd(const struct o2ib_conn *conn)
+{
+	return conn->rq.srq && conn->device->limits.quirks.shares_protection_domain;
+}
+
 static enum o2ib_reason create_domain(struct o2ib_conn *conn)
 {
-	struct ib_pd *pd = ib_alloc_pd(conn->device->ib, 0);
+	struct ib_pd *pd = borrows_pd(conn) ? conn->rq.srq->pd : ib_alloc_pd(conn->device->ib, 0);
 
 	if (IS_ERR(pd))
 		return o2ib_device_refused(conn->device->ib, "create a protection domain",
@@ -277,17 +294,15 @@ int o2ib_qp_stop(struct o2ib_conn *conn)
  */
 bool o2ib_qp_drain(struct o2ib_conn *conn)
 {
-	unsigned long deadline;
-
 	if (!conn->qp)
 		return true;
 
-	if (o2ib_qp_stop(conn) || !conn->was_established)
+	conn->drain_deadline = jiffies + DRAIN_TIMEOUT;
+	if (o2ib_qp_stop(conn) || !conn->was_established || conn->was_quiet)
 		return false;
 
-	deadline = jiffies + DRAIN_TIMEOUT;
 	while (!drained(conn)) {
-		if (time_after(jiffies, deadline))
+		if (time_after(jiffies, conn->drain_deadline))
 			return false;
 		usleep_range(1000, 2000);
 	}
@@ -309,6 +324,7 @@ void o2ib_qp_destroy(struct o2ib_conn *conn)
 
 	if (!conn->qp)
 		return;
+	o2ib_srq_leave(&conn->rq.member, conn->drain_deadline);
 	mutex_lock(&conn->lock);
 	conn->qp = NULL;
 	conn->cq = NULL;
@@ -320,15 +336,21 @@ void o2ib_qp_destroy(struct o2ib_conn *conn)
 
 void o2ib_qp_free(struct o2ib_conn *conn)
 {
+	bool owns_pd = conn->pd && !borrows_pd(conn);
+	struct o2ib_srq *srq = conn->rq.srq;
+
 	if (conn->domain)
 		o2ib_domain_destroy(conn->domain);
-	if (conn->pd) {
-		mutex_lock(&conn->lock);
-		o2ib_sq_free(conn);
-		o2ib_rq_unmap(conn);
-		mutex_unlock(&conn->lock);
+	mutex_lock(&conn->lock);
+	o2ib_sq_free(conn);
+	o2ib_rq_unmap(conn);
+	conn->rq.srq = NULL;
+	mutex_unlock(&conn->lock);
+
+	if (owns_pd)
 		ib_dealloc_pd(conn->pd);
-	}
+	if (srq)
+		o2ib_srq_put(srq);
 	if (conn->device)
 		o2ib_device_put(conn->device);
 	conn->domain = NULL;

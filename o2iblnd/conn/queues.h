@@ -5,7 +5,7 @@
 
 #include <linux/kfifo.h>
 
-#include "device/device.h"
+#include "device/srq.h"
 #include "proto/wire.h"
 
 union o2ib_wr {
@@ -39,32 +39,30 @@ struct o2ib_sq {
 	struct o2ib_send_buffer *open;	/* the last request's, while it fills */
 };
 
-struct o2ib_receive_buffer {
-	struct ib_cqe cqe;
-	struct ib_recv_wr wr;
-	struct o2ib_dma_buffer dma;
-	void *bytes;
-	unsigned int users;		/* posted again when none is left */
-};
-
 /* A credited message. It keeps its buffer until the upper layer answers. */
 struct o2ib_delivery {
 	struct o2ib_conn *conn;
-	struct o2ib_receive_buffer *buffer;
+	struct o2ib_receive_buffer *buffer;	/* NULL if a shared queue took it back */
 	struct list_head entry;		/* in unused, arrivals or refusals */
 	struct o2ib_msg msg;
 	s32 refusal;			/* the status to answer with */
 };
 
 struct o2ib_rq {
+	/* Either buffers of its own, */
 	struct o2ib_receive_buffer *buffers;
 	unsigned int nr_buffers;
-	u32 buffer_size;
 	void *bytes;			/* of them all, side by side */
 	size_t nr_bytes;
 	unsigned int nr_posted;
+	/* or a place in a shared queue. */
+	struct o2ib_srq *srq;
+	struct o2ib_srq_member member;
+
+	u32 buffer_size;
 	struct ib_recv_wr *reposts;	/* posted ahead of the next send */
 	struct o2ib_delivery *deliveries;	/* one for each credit */
+	unsigned int nr_deliveries;
 	struct list_head unused;
 	struct list_head arrivals;	/* for the upper layer */
 	unsigned int nr_arrivals;

@@ -285,14 +285,20 @@ static void start_reply(struct o2ib_delivery *delivery, struct o2ib_attempt *att
 	o2ib_conn_decline(delivery, O2IB_STATUS_FAILED);
 }
 
+static void fail_at_once(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
+			 enum o2ib_reason reason)
+{
+	o2ib_attempt_settle(attempt, reason);
+	o2ib_conn_add(conn, attempt, O2IB_STEP_ENDED);
+}
+
 static void start_transfer(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt)
 {
 	struct o2ib_conn *conn = delivery->conn;
 
 	attempt->peer_cookie = delivery->msg.cookie;
 	if (!o2ib_conn_is_up(conn)) {
-		o2ib_attempt_settle(attempt, conn->reason);
-		o2ib_conn_add(conn, attempt, O2IB_STEP_ENDED);
+		fail_at_once(conn, attempt, conn->reason);
 	} else if (attempt->kind == O2IB_KIND_PUT_SINK) {
 		attempt->request = delivery;
 		o2ib_conn_add(conn, attempt, O2IB_STEP_OFFER);
@@ -326,8 +332,7 @@ static void refuse_to_copy(struct o2ib_delivery *delivery, struct o2ib_attempt *
 
 	o2ib_log_attempt(conn, attempt, "mapping", O2IB_CANNOT_COPY);
 	o2ib_conn_decline(delivery, O2IB_STATUS_FAILED);
-	o2ib_attempt_settle(attempt, O2IB_CANNOT_COPY);
-	o2ib_conn_add(conn, attempt, O2IB_STEP_ENDED);
+	fail_at_once(conn, attempt, O2IB_CANNOT_COPY);
 }
 
 /* Takes @data for the transfer that @delivery asks for. The connection may be closing. */
@@ -336,8 +341,10 @@ void o2ib_conn_answer(struct o2ib_delivery *delivery, struct o2ib_attempt *attem
 {
 	lockdep_assert_held(&delivery->conn->lock);
 	describe_transfer(attempt, &delivery->msg, data);
-	if (attempt->map.mapper && attempt->length &&
-	    (attempt->kind == O2IB_KIND_RECEIVE || attempt->short_get))
+	if (!delivery->buffer)
+		fail_at_once(delivery->conn, attempt, O2IB_NO_MEMORY);
+	else if (attempt->map.mapper && attempt->length &&
+		 (attempt->kind == O2IB_KIND_RECEIVE || attempt->short_get))
 		refuse_to_copy(delivery, attempt);
 	else if (attempt->kind == O2IB_KIND_RECEIVE)
 		receive_at_once(delivery, attempt);

@@ -3,7 +3,7 @@
  * The receive queue. Its buffers are adjacent for the CPU, but not for the device,
  * which sees one that crosses a page as two pieces. They are unmapped at teardown
  * but freed with the connection's last reference, because a delivery may be
- * answered much later.
+ * answered much later. If it has no buffers of its own, shared_rq.c borrows them.
  */
 #include <linux/highmem.h>
 
@@ -20,21 +20,21 @@ static void queue_for_posting(struct o2ib_rq *rq,
 	rq->reposts = &buffer->wr;
 }
 
-static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
+void o2ib_rq_recycle(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
 {
-	if (!o2ib_conn_is_up(conn) || --buffer->users)
-		return;
 	o2ib_dma_to_device(&buffer->dma, conn->pd, conn->rq.buffer_size);
 	queue_for_posting(&conn->rq, buffer);
 }
 
-static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
+static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
 {
-	struct o2ib_receive_buffer *buffer = container_of(wc->wr_cqe,
-							  typeof(*buffer), cqe);
-	struct o2ib_conn *conn = cq->cq_context;
+	if (o2ib_conn_is_up(conn) && !--buffer->users)
+		o2ib_rq_recycle(conn, buffer);
+}
 
-	conn->rq.nr_posted--;
+void o2ib_rq_receive(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
+		     struct ib_wc *wc)
+{
 	/* rxe's word for a message that is too long. Our requests are sound. */
 	if (wc->status == IB_WC_LOC_QP_OP_ERR)
 		wc->status = IB_WC_LOC_LEN_ERR;
@@ -67,58 +67,67 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	put_buffer(conn, buffer);
 }
 
-static int map_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
-		      void *bytes)
+static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	u32 size = conn->rq.buffer_size;
-	u32 first = min_t(u32, size, PAGE_SIZE - offset_in_page(bytes));
+	struct o2ib_conn *conn = cq->cq_context;
 
-	buffer->bytes = bytes;
-	buffer->dma.direction = DMA_FROM_DEVICE;
-	if (o2ib_dma_add(&buffer->dma, conn->pd, bytes, first))
-		return -ENOMEM;
-	if (first < size && o2ib_dma_add(&buffer->dma, conn->pd, bytes + first, size - first))
-		return -ENOMEM;
+	conn->rq.nr_posted--;
+	o2ib_rq_receive(conn, container_of(wc->wr_cqe, struct o2ib_receive_buffer, cqe), wc);
+}
 
-	buffer->cqe.done = receive_done;
-	buffer->wr.wr_cqe = &buffer->cqe;
-	buffer->wr.sg_list = buffer->dma.pieces;
-	buffer->wr.num_sge = buffer->dma.nr_pieces;
-	queue_for_posting(&conn->rq, buffer);
-	return 0;
+static int alloc_own_buffers(struct o2ib_conn *conn)
+{
+	unsigned int count = o2ib_receive_buffers(conn->limits.depth);
+	struct o2ib_rq *rq = &conn->rq;
+
+	rq->nr_bytes = count * rq->buffer_size;
+	rq->bytes = o2ib_alloc_on_node(rq->nr_bytes, conn->node);
+	if (!rq->bytes)
+		return -ENOMEM;
+	rq->buffers = o2ib_alloc(count * sizeof(*rq->buffers));
+	return rq->buffers ? 0 : -ENOMEM;
 }
 
 /* The depth may yet be lowered, but not raised. */
 int o2ib_rq_alloc(struct o2ib_conn *conn)
 {
-	unsigned int depth = conn->limits.depth, count = o2ib_receive_buffers(depth);
 	struct o2ib_rq *rq = &conn->rq;
 
 	rq->buffer_size = o2ib_max_send(conn->limits.extensions);
-	rq->nr_bytes = count * rq->buffer_size;
-	rq->bytes = o2ib_alloc_pages(rq->nr_bytes, conn->node);
-	if (!rq->bytes)
+	rq->deliveries = o2ib_alloc(conn->limits.depth * sizeof(*rq->deliveries));
+	if (!rq->deliveries || o2ib_shared_rq_choose(conn))
 		return -ENOMEM;
-	rq->deliveries = o2ib_alloc(depth * sizeof(*rq->deliveries));
-	rq->buffers = o2ib_alloc(count * sizeof(*rq->buffers));
-	return rq->deliveries && rq->buffers ? 0 : -ENOMEM;
+	return rq->srq ? 0 : alloc_own_buffers(conn);
+}
+
+static int map_own_buffers(struct o2ib_conn *conn, unsigned int count)
+{
+	struct o2ib_rq *rq = &conn->rq;
+	unsigned int i;
+
+	rq->nr_buffers = count;
+	for (i = 0; i < count; i++) {
+		if (o2ib_map_receive_buffer(&rq->buffers[i], conn->pd,
+					    rq->bytes + i * rq->buffer_size, rq->buffer_size))
+			return -ENOMEM;
+		rq->buffers[i].cqe.done = receive_done;
+		queue_for_posting(rq, &rq->buffers[i]);
+	}
+	return 0;
 }
 
 int o2ib_rq_map(struct o2ib_conn *conn)
 {
-	unsigned int depth = conn->limits.depth, i;
-	unsigned int count = o2ib_receive_buffers(depth);
+	unsigned int count = o2ib_receive_buffers(conn->limits.depth), i;
 	struct o2ib_rq *rq = &conn->rq;
 
-	rq->nr_buffers = count;
-	for (i = 0; i < depth; i++) {
+	rq->nr_deliveries = conn->limits.depth;
+	for (i = 0; i < rq->nr_deliveries; i++) {
 		rq->deliveries[i].conn = conn;
 		list_add_tail(&rq->deliveries[i].entry, &rq->unused);
 	}
-	for (i = 0; i < count; i++)
-		if (map_buffer(conn, &rq->buffers[i], rq->bytes + i * rq->buffer_size))
-			return -ENOMEM;
-	return 0;
+	return rq->srq ? o2ib_srq_join(rq->srq, &rq->member, conn->qp, count) :
+			 map_own_buffers(conn, count);
 }
 
 void o2ib_rq_unmap(struct o2ib_conn *conn)
@@ -131,7 +140,8 @@ void o2ib_rq_unmap(struct o2ib_conn *conn)
 
 void o2ib_conn_free_deliveries(struct o2ib_conn *conn)
 {
-	o2ib_free_pages(conn->rq.bytes, conn->rq.nr_bytes);
+	o2ib_srq_free_held(&conn->rq.member);
+	o2ib_free_on_node(conn->rq.bytes, conn->rq.nr_bytes);
 	kvfree(conn->rq.buffers);
 	kvfree(conn->rq.deliveries);
 }
@@ -171,6 +181,10 @@ int o2ib_rq_post(struct o2ib_conn *conn)
 	if (!wr)
 		return 0;
 	conn->rq.reposts = NULL;
+	if (conn->rq.srq) {
+		o2ib_srq_give_back(&conn->rq.member, wr);
+		return 0;
+	}
 	err = ib_post_recv(conn->qp, wr, &refused);
 	for (; wr != (err ? refused : NULL); wr = wr->next)
 		count++;

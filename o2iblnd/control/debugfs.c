@@ -18,9 +18,12 @@ void o2ib_conn_describe(struct seq_file *out, struct o2ib_conn *conn)
 	seq_printf(out, "  credits: depth=%u send=%u reserved=%u owed=%u held=%u unanswered=%u high_water=%u\n",
 		   credits->depth, credits->send, credits->reserved, credits->owed,
 		   credits->held, credits->unanswered, credits->high_water);
-	seq_printf(out, "  queues: send=%u/%u receive=%u/%u\n",
-		   conn->sq.next - conn->sq.done, conn->sq.depth,
-		   conn->rq.nr_posted, conn->rq.nr_buffers);
+	seq_printf(out, "  queues: send=%u/%u", conn->sq.next - conn->sq.done, conn->sq.depth);
+	if (conn->rq.srq)
+		seq_printf(out, " shared=%u/%u held=%u\n", READ_ONCE(conn->rq.srq->nr_posted),
+			   READ_ONCE(conn->rq.srq->goal), READ_ONCE(conn->rq.member.nr_buffers));
+	else
+		seq_printf(out, " receive=%u/%u\n", conn->rq.nr_posted, conn->rq.nr_buffers);
 	seq_puts(out, "  messages:");
 	for (i = 0; i < O2IB_CONN_STEPS; i++)
 		seq_printf(out, " %s=%u", o2ib_step_names[i], conn->queued[i]);

@@ -194,6 +194,7 @@ LIVE(max_half_open, 1, INT_MAX, "Most unfinished incoming handshakes");
 LIVE(max_queued, 1, INT_MAX, "Most messages that may wait for one peer");
 LIVE(max_regions, 1, INT_MAX, "Most memory regions to create on one device");
 LIVE(max_inline, 0, O2IB_MAX_INLINE, "Longest send to post inline, in bytes; 0 for none");
+LIVE(shared_receive, 0, 1, "New connections share receive queues, to save memory on a server");
 LIVE(pack_messages, 0, 1, "Extension: waiting messages share one send");
 LIVE(large_messages, 0, 1, "Extension: a 4 KiB page needs no rendezvous");
 LIVE(remote_invalidate, 0, 1, "Extension: a transfer's last message kills its key");

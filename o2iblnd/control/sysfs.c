@@ -49,6 +49,7 @@ static struct attribute *objects_attrs[] = {
 	OBJECTS(conns),
 	OBJECTS(half_open),
 	OBJECTS(mrs),
+	OBJECTS(shared_buffers),
 	OBJECTS(conn_records),
 	NULL
 };

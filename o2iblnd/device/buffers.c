@@ -13,7 +13,7 @@ void *o2ib_alloc(size_t size)
 }
 
 /* No call that is exported lets vmalloc() take both a node and our flags. */
-void *o2ib_alloc_pages(size_t size, int node)
+static void *map_single_pages(size_t size, int node)
 {
 	unsigned int count = DIV_ROUND_UP(size, PAGE_SIZE), held = 0;
 	struct page **pages = o2ib_alloc(count * sizeof(*pages));
@@ -30,14 +30,22 @@ void *o2ib_alloc_pages(size_t size, int node)
 	return bytes;
 }
 
-void o2ib_free_pages(void *bytes, size_t size)
+void *o2ib_alloc_on_node(size_t size, int node)
+{
+	return size <= PAGE_SIZE ? kzalloc_node(size, O2IB_GFP_TRY, node) :
+				   map_single_pages(size, node);
+}
+
+void o2ib_free_on_node(void *bytes, size_t size)
 {
 	LIST_HEAD(pages);
 	struct page *page, *next;
 	size_t offset;
 
-	if (!bytes)
+	if (!is_vmalloc_addr(bytes)) {
+		kfree(bytes);
 		return;
+	}
 	for (offset = 0; offset < size; offset += PAGE_SIZE)
 		list_add(&vmalloc_to_page(bytes + offset)->lru, &pages);
 	vunmap(bytes);
@@ -71,6 +79,24 @@ void o2ib_dma_unmap(struct o2ib_dma_buffer *buffer, struct ib_pd *pd)
 
 		ib_dma_unmap_page(pd->device, piece->addr, piece->length, buffer->direction);
 	}
+}
+
+int o2ib_map_receive_buffer(struct o2ib_receive_buffer *buffer, struct ib_pd *pd, void *bytes,
+			    u32 size)
+{
+	u32 first = min_t(u32, size, PAGE_SIZE - offset_in_page(bytes));
+
+	buffer->bytes = bytes;
+	buffer->dma.direction = DMA_FROM_DEVICE;
+	if (o2ib_dma_add(&buffer->dma, pd, bytes, first))
+		return -ENOMEM;
+	if (first < size && o2ib_dma_add(&buffer->dma, pd, bytes + first, size - first))
+		return -ENOMEM;
+
+	buffer->wr.wr_cqe = &buffer->cqe;
+	buffer->wr.sg_list = buffer->dma.pieces;
+	buffer->wr.num_sge = buffer->dma.nr_pieces;
+	return 0;
 }
 
 static void sync_pieces(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length,

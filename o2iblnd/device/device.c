@@ -197,6 +197,8 @@ static struct o2ib_device *device_new(struct ib_device *ib)
 
 	kref_init(&device->ref);
 	o2ib_budget_init(device);
+	mutex_init(&device->srqs_lock);
+	INIT_LIST_HEAD(&device->srqs);
 	INIT_IB_EVENT_HANDLER(&device->events, ib, handle_device_event);
 	ib_register_event_handler(&device->events);
 	return device;
@@ -283,6 +285,9 @@ int o2ib_devices_init(void (*changed)(void))
 	err = o2ib_mapping_init();
 	if (err)
 		goto exit_regions;
+	err = o2ib_srqs_init();
+	if (err)
+		goto exit_mapping;
 	port_changed = changed;
 	region_shrinker = o2ib_shrinker_create(KBUILD_MODNAME "-mr", count_regions,
 					       scan_regions);
@@ -290,6 +295,8 @@ int o2ib_devices_init(void (*changed)(void))
 		return 0;
 
 	err = -ENOMEM;
+	o2ib_srqs_exit();
+exit_mapping:
 	o2ib_mapping_exit();
 exit_regions:
 	o2ib_regions_exit();
@@ -303,6 +310,7 @@ void o2ib_devices_exit(void)
 	char *text;
 
 	o2ib_shrinker_destroy(region_shrinker);
+	o2ib_srqs_exit();
 	o2ib_mapping_exit();
 	o2ib_regions_exit();
 	xa_for_each(&sink_causes, kib, text)

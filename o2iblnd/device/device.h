@@ -39,6 +39,10 @@ struct o2ib_device {
 	bool failed;
 	u64 port_error_expires;		/* in jiffies */
 
+	struct mutex srqs_lock;		/* the next two; held while a queue is created */
+	struct list_head srqs;		/* see srq.h */
+	bool sharing_announced;
+
 	spinlock_t lock;		/* what follows */
 	struct list_head domains;	/* the next to give up a region is first */
 	struct list_head waiters[2];	/* domains with no region, and with some */
@@ -80,9 +84,9 @@ enum o2ib_reason o2ib_device_refused(const struct ib_device *ib, const char *wha
 /* Zeroed memory of any size, or soon NULL. It is freed with kvfree(). */
 void *o2ib_alloc(size_t size);
 
-/* Zeroed pages of @node that are adjacent for the CPU alone, or soon NULL. */
-void *o2ib_alloc_pages(size_t size, int node);
-void o2ib_free_pages(void *bytes, size_t size);
+/* Likewise on @node. Its pages may be adjacent for the CPU alone. */
+void *o2ib_alloc_on_node(size_t size, int node);
+void o2ib_free_on_node(void *bytes, size_t size);
 
 /* A message buffer as the device sees it: one piece, or two that need not adjoin. */
 struct o2ib_dma_buffer {
@@ -97,6 +101,18 @@ void o2ib_dma_unmap(struct o2ib_dma_buffer *buffer, struct ib_pd *pd);
 /* These hand over the first @length bytes. */
 void o2ib_dma_to_cpu(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length);
 void o2ib_dma_to_device(const struct o2ib_dma_buffer *buffer, struct ib_pd *pd, u32 length);
+
+struct o2ib_receive_buffer {
+	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
+	struct o2ib_dma_buffer dma;
+	void *bytes;
+	unsigned int users;		/* posted again when none is left */
+};
+
+/* Makes it ready to post. @bytes spans two pages at most. Unmap it after a failure too. */
+int o2ib_map_receive_buffer(struct o2ib_receive_buffer *buffer, struct ib_pd *pd, void *bytes,
+			    u32 size);
 
 /* A protection domain and its regions. */
 struct o2ib_domain;

@@ -9,7 +9,11 @@
 #define MIN_SQ_DEPTH	2
 /* Half a window of scattered megabytes keeps any link busy; the rest waits. */
 #define SQ_PER_CREDIT	8
+/* A node that shares receive queues has thousands of peers to keep its link busy. */
+#define SHARED_SQ_PER_CREDIT	4
 #define MAX_SQ_DEPTH	1024
+/* One short of a power of two, as providers add a slot and round up. */
+#define SRQ_DEPTH	2047
 #define BNXT_MAX_INLINE	96
 #define USUAL_SGES	16
 /* A registration, one write, an invalidation, and a second completion. */
@@ -33,6 +37,7 @@ struct o2ib_quirks o2ib_driver_quirks(enum rdma_driver_id driver)
 		quirks.repeats_registrations = true;
 		/* For that reason each registration waits for an empty send queue. */
 		quirks.max_gathered_writes = 8 * REGISTERED_COST;
+		quirks.shares_protection_domain = true;
 		quirks.ignores_vrfs = true;
 		break;
 	case RDMA_DRIVER_SIW:
@@ -93,6 +98,8 @@ struct o2ib_device_limits o2ib_device_limits(const struct ib_device_attr *attrs,
 		.quirks = quirks,
 	};
 
+	if (attrs->max_srq > 0 && attrs->max_srq_sge >= O2IB_BUFFER_PIECES)
+		limits.max_shared = min3(SRQ_DEPTH, attrs->max_srq_wr, attrs->max_cqe);
 	if (page_size) {
 		/* An unaligned start costs one more page. */
 		limits.region_pages = min_t(u32, DIV_ROUND_UP(O2IB_MTU, page_size) + 1,
@@ -103,11 +110,11 @@ struct o2ib_device_limits o2ib_device_limits(const struct ib_device_attr *attrs,
 	return limits;
 }
 
-/* It shares a completion queue with the receives, which must hold a flush of both. */
-u32 o2ib_send_queue_depth(const struct o2ib_device_limits *limits, u16 depth)
+/* Its completion queue may also take the receives, and must hold a flush of both. */
+u32 o2ib_send_queue_depth(const struct o2ib_device_limits *limits, u16 depth, bool shared)
 {
-	/* One short of a power of two, as providers add a slot and round up. */
-	u32 wanted = min(depth * SQ_PER_CREDIT, MAX_SQ_DEPTH) - 1;
+	/* Like SRQ_DEPTH, one short of a power of two. */
+	u32 wanted = min(depth * (shared ? SHARED_SQ_PER_CREDIT : SQ_PER_CREDIT), MAX_SQ_DEPTH) - 1;
 
 	return min3(wanted, limits->max_wrs,
 		    limits->max_cqes - (u32)o2ib_receive_buffers(depth));

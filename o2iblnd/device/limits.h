@@ -27,6 +27,8 @@ struct o2ib_quirks {
 	bool reads_unsignalled_late;
 	/* It sends through sockets that belong to no VRF. */
 	bool ignores_vrfs;
+	/* It checks a shared buffer's key against the queue pair's domain, not the queue's. */
+	bool shares_protection_domain;
 };
 
 struct o2ib_device_limits {
@@ -36,6 +38,7 @@ struct o2ib_device_limits {
 	u32 max_sges;
 	u32 buffer_pieces;	/* that a send and a receive can both have */
 	u32 max_segment;	/* the longest DMA mapping, in whole host pages */
+	u32 max_shared;		/* buffers posted to a shared queue; 0 if it has none */
 	u32 max_regions;
 	u32 region_page_size;	/* 0 if the device has no fast registration */
 	u32 region_pages;
@@ -47,6 +50,6 @@ struct o2ib_quirks o2ib_driver_quirks(enum rdma_driver_id driver);
 struct o2ib_device_limits o2ib_device_limits(const struct ib_device_attr *attrs,
 					     enum rdma_driver_id driver,
 					     size_t max_mapping, u32 host_page_size);
-u32 o2ib_send_queue_depth(const struct o2ib_device_limits *limits, u16 depth);
+u32 o2ib_send_queue_depth(const struct o2ib_device_limits *limits, u16 depth, bool shared);
 
 #endif

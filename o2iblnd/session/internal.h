@@ -20,6 +20,13 @@ extern struct workqueue_struct *o2ib_dial_wq;
 extern struct workqueue_struct *o2ib_close_wq;
 /* It has no rescuer, so its work may call verbs that flush a queue with none. */
 extern struct workqueue_struct *o2ib_control_wq;
+/*
+ * In place of the last two, for a connection that was quiet. Thousands of those can close
+ * at once and none waits for anything, so a thread for each CPU does them all. More
+ * would only take the CPUs from everything else.
+ */
+extern struct workqueue_struct *o2ib_quiet_close_wq;
+extern struct workqueue_struct *o2ib_quiet_control_wq;
 /* Not the workers' queue, whose every slot helpers could fill. */
 extern struct workqueue_struct *o2ib_helper_wq;
 extern const struct o2ib_net_calls *o2ib_net;

@@ -28,6 +28,11 @@ void o2ib_lane_put(struct o2ib_lane *lane)
 	kref_put(&lane->ref, lane_release);
 }
 
+static struct workqueue_struct *freeing_wq(const struct o2ib_lane *lane)
+{
+	return lane->conn.was_quiet ? o2ib_quiet_control_wq : o2ib_control_wq;
+}
+
 static void say_goodbye(struct work_struct *work)
 {
 	struct o2ib_lane *lane = container_of(work, struct o2ib_lane, goodbye);
@@ -50,7 +55,7 @@ void o2ib_lanes_say_goodbye(struct o2ib_ni *ni)
 	lockdep_assert_held(&ni->lock);
 	list_for_each_entry_safe(lane, next, &ni->goodbyes, goodbye_entry) {
 		list_del(&lane->goodbye_entry);
-		queue_work(o2ib_control_wq, &lane->goodbye);
+		queue_work(freeing_wq(lane), &lane->goodbye);
 	}
 }
 
@@ -133,7 +138,7 @@ static void teardown(struct work_struct *work)
 	o2ib_conn_shut(conn);
 	log_closing(lane);
 	finish_ended(lane);
-	queue_work(o2ib_control_wq, &lane->freeing);
+	queue_work(freeing_wq(lane), &lane->freeing);
 	memalloc_noio_restore(scope);
 }
 
@@ -174,7 +179,7 @@ static void on_closed(struct o2ib_conn *conn)
 	struct o2ib_lane *lane = o2ib_lane_of(conn);
 
 	end_handshake(lane);
-	queue_work(o2ib_close_wq, &lane->teardown);
+	queue_work(conn->was_quiet ? o2ib_quiet_close_wq : o2ib_close_wq, &lane->teardown);
 }
 
 static bool lane_link_is_live(const struct o2ib_conn *conn)

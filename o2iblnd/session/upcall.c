@@ -39,14 +39,13 @@ static enum o2ib_reason reason_for_refusal(int err)
 	return err == -ENOMEM ? O2IB_NO_MEMORY : O2IB_BAD_HEADER;
 }
 
-static void deliver(struct o2ib_lane *lane, struct o2ib_delivery *delivery)
+static void deliver(struct o2ib_lane *lane, struct o2ib_delivery *delivery,
+		    const struct o2ib_hdr *hdr)
 {
 	struct o2ib_conn *conn = &lane->conn;
 	struct o2ib_ni *ni = lane->ni;
-	/* A copy, since the answer gives the buffer back to the peer. */
-	struct o2ib_hdr hdr = *delivery->msg.hdr;
 	struct o2ib_arrival arrival = {
-		.hdr = &hdr,
+		.hdr = hdr,
 		.peer = conn->remote.nid,
 		.direct = o2ib_is_get_request(delivery->msg.type),
 	};
@@ -76,13 +75,12 @@ static void note_cost(struct o2ib_lane *lane, s64 ns, bool slept)
 	lane->sleepiness = clamp(lane->sleepiness + (slept ? 1 : -1), 0, MAX_SLEEPINESS);
 }
 
-/* Makes the next upcall that is due, and drops the lock meanwhile. */
-void o2ib_lane_upcall(struct o2ib_lane *lane, unsigned int *scope)
+static void deliver_next(struct o2ib_lane *lane, unsigned int *scope)
 {
-	struct o2ib_op *op = o2ib_lane_take_ended(lane);
-	struct o2ib_delivery *delivery = op ? NULL : o2ib_conn_take_arrival(&lane->conn);
-	/* Finishes are quicker, and would hide deliveries that sleep. */
-	bool timed = delivery && lane->conn.rq.nr_arrivals && READ_ONCE(lane->ni->any_order);
+	struct o2ib_delivery *delivery = o2ib_conn_take_arrival(&lane->conn);
+	/* A copy, since the buffer can be posted again while the upcall runs. */
+	struct o2ib_hdr hdr = *delivery->msg.hdr;
+	bool timed = lane->conn.rq.nr_arrivals && READ_ONCE(lane->ni->any_order);
 	unsigned long sleeps;
 	s64 ns;
 
@@ -90,16 +88,29 @@ void o2ib_lane_upcall(struct o2ib_lane *lane, unsigned int *scope)
 	o2ib_conn_unlock(&lane->conn, *scope);
 	sleeps = current->nvcsw;
 	ns = timed ? local_clock() : 0;
-	if (op)
-		o2ib_op_finish(op);
-	else
-		deliver(lane, delivery);
+	deliver(lane, delivery, &hdr);
 	ns = timed ? local_clock() - ns : 0;
 	sleeps = current->nvcsw - sleeps;
 	*scope = o2ib_conn_lock(&lane->conn);
 
 	if (timed)
 		note_cost(lane, ns, sleeps);
+}
+
+/* Makes the next upcall that is due, and drops the lock meanwhile. */
+void o2ib_lane_upcall(struct o2ib_lane *lane, unsigned int *scope)
+{
+	struct o2ib_op *op = o2ib_lane_take_ended(lane);
+
+	if (!op) {
+		deliver_next(lane, scope);
+		return;
+	}
+	/* Finishes are not timed: they are quicker, and would hide deliveries that sleep. */
+	o2ib_lane_spread(lane);
+	o2ib_conn_unlock(&lane->conn, *scope);
+	o2ib_op_finish(op);
+	*scope = o2ib_conn_lock(&lane->conn);
 }
 
 static void help(struct work_struct *work)

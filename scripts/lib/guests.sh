@@ -181,7 +181,8 @@ guest_start() (
 	mkdir share
 	{
 		node_variables "$node"
-		printf '%s=%q\n' TOP "$TOP" KERNEL_DIR "$kernel" MODULES "$3" LUSTRE "$4" IF eth0
+		printf '%s=%q\n' TOP "$TOP" KERNEL_DIR "$kernel" MODULES "$3" LUSTRE "$4" IF eth0 \
+			MODULE_OPTIONS "${MODULE_OPTIONS-}"
 	} | sed 's/^/export /' >share/env
 	make_initramfs "$kernel"
 	# shellcheck disable=SC2046

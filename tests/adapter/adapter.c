@@ -9,6 +9,8 @@
 #include <linux/module.h>
 #include <rdma/ib_verbs.h>
 
+#include "shared_keys.h"
+
 /* Zero leaves a limit as it is. */
 static uint sges, mr_pages;
 static ulong page_sizes;
@@ -20,6 +22,17 @@ module_param(page_sizes, ulong, 0444);
 module_param(inline_bytes, int, 0444);
 module_param(node, int, 0444);
 module_param(no_fast_reg, bool, 0444);
+
+/*
+ * The driver id to show, as in enum rdma_driver_id. Soft-RoCE finds its devices by theirs,
+ * so it lasts only until the next protection domain, by when a user has chosen its quirks.
+ */
+static uint driver;
+module_param(driver, uint, 0444);
+
+/* Check a shared receive buffer's key as the specification says. See shared_keys.c. */
+static bool shared_keys;
+module_param(shared_keys, bool, 0444);
 
 /* A device that is added later shows max_mr; one that is there only enforces it. */
 static uint max_mr, command_us, qp_errno;
@@ -65,8 +78,22 @@ static int refuse(int err)
 
 static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
+	pd->device->ops.driver_id = real(pd->device)->driver_id;
 	command();
 	return real(pd->device)->alloc_pd(pd, udata);
+}
+
+static int create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr, struct ib_udata *udata)
+{
+	command();
+	return shared_keys_note(srq->pd) ?: real(srq->device)->create_srq(srq, attr, udata);
+}
+
+static int destroy_srq(struct ib_srq *srq, struct ib_udata *udata)
+{
+	command();
+	shared_keys_forget(srq->pd);
+	return real(srq->device)->destroy_srq(srq, udata);
 }
 
 static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
@@ -159,7 +186,10 @@ static int add(struct ib_device *device)
 
 	impose_limits(&device->attrs);
 	set_dev_node(&device->dev, node);
+	device->ops.driver_id = driver ?: device->ops.driver_id;
 	device->ops.alloc_pd = alloc_pd;
+	device->ops.create_srq = create_srq;
+	device->ops.destroy_srq = destroy_srq;
 	device->ops.create_qp = create_qp;
 	device->ops.destroy_qp = destroy_qp;
 	device->ops.alloc_mr = alloc_mr;
@@ -216,14 +246,23 @@ module_param_call(event, raise_event, NULL, NULL, 0200);
 
 static int __init adapter_init(void)
 {
+	int err = shared_keys ? shared_keys_start() : 0;
+
+	if (err)
+		return err;
 	client = (struct ib_client) { .name = KBUILD_MODNAME, .add = add, .remove = remove };
-	return ib_register_client(&client);
+	err = ib_register_client(&client);
+	if (err && shared_keys)
+		shared_keys_stop();
+	return err;
 }
 module_init(adapter_init);
 
 static void __exit adapter_exit(void)
 {
 	ib_unregister_client(&client);
+	if (shared_keys)
+		shared_keys_stop();
 }
 module_exit(adapter_exit);
 

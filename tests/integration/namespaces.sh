@@ -55,3 +55,13 @@ check "on the same connection" undisturbed
 check "the nets keep their namespace alive" on a ip link show witness
 check "unloading does not hang" on a within 5 unload
 check "and lets the namespace go" on a eventually 30 test ! -e /sys/class/net/witness
+
+on a "load networks=; ip netns add other
+	ip -n other link add twin type veth peer name eth9
+	ip -n other address add $A_ADDR/24 dev twin
+	ip -n other link set eth9 up; ip -n other link set twin up
+	$inside o2ibctl net add --net o2ib0 --if twin --wait
+	o2ibctl net add --net o2ib0 --if eth0; reads 'nets/*/nid' $A"
+# Left to itself, the connect would fail only after 5 s.
+check "a request ends on time when another namespace has the same NID" \
+	on a within 3 fails o2ibctl ping 192.0.2.77@o2ib --timeout 0.5

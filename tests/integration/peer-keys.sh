@@ -8,5 +8,6 @@
 # shellcheck source=tests/peer/host.sh
 . "$(dirname "$0")/../peer/host.sh"
 
-cases peer_credits=8 live_key finished_key earlier_key beyond_the_sink \
-	another_connections_key timed_out_key finished_get_key sources_have_no_key
+# On Soft-RoCE, peers that share a receive queue also share keys. See peer-shared.sh.
+cases 'peer_credits=8 shared_receive=0' live_key finished_key earlier_key \
+	beyond_the_sink another_connections_key timed_out_key finished_get_key sources_have_no_key

@@ -41,12 +41,10 @@ crowd_connects() {
 	crowd_is_answered "accepted=$CROWD rejected=0"
 }
 
-console_says() { grep -aq "o2iblnd_pressure: $1" "$LAB/a/console.log"; }
-
 # starve SECONDS: returns once it has begun.
 starve() {
 	spawn starving a "insmod \$MODULES/o2iblnd_pressure.ko starve_seconds=$1"
-	eventually 30 console_says 'no memory is free'
+	eventually 30 console_says a 'o2iblnd_pressure: no memory is free'
 }
 
 # The allocator keeps back its minimum, which may lie in any size of block.
@@ -79,7 +77,7 @@ eventually 20 crowd_has_identified
 starve 25
 check "with no memory free, megabytes move both ways" on b moving_both_ways 4000000 15
 check "and connects are refused" crowd_is_answered 'rejected=[1-9]'
-check "all before memory is back" fails console_says 'memory is back'
+check "all before memory is back" fails console_says a 'o2iblnd_pressure: memory is back'
 await starving
 check "for want of memory" on a '(($(total "*/no_memory") > 0))'
 for node in a b; do

@@ -15,8 +15,6 @@ OPTIONS="'options ko2iblnd peer_credits=32 peer_credits_hiw=16' \
 	'options lnet lnet_peer_discovery_disabled=1'"
 declare -A moved opened rescues
 
-console_says() { grep -aq "o2iblnd_pressure: $1" "$LAB/a/console.log"; }
-
 client_mib() { lustre_on b 'echo $((($(lnet_stat send_length) + $(lnet_stat recv_length)) >> 20))'; }
 
 # The client counts, since the server can hardly run a command meanwhile.
@@ -25,11 +23,11 @@ starve() {
 	lustre_on b "lst_open $B $A; lst_add -1 2 brw read check=full size=1M
 		lst_add -1 2 brw write check=full size=1M; lst run batch"
 	spawn starving a 'insmod $MODULES/o2iblnd_pressure.ko starve_seconds=20'
-	eventually 30 console_says 'no memory is free'
+	eventually 30 console_says a 'o2iblnd_pressure: no memory is free'
 	before=$(client_mib)
 	sleep 10
 	moved[$1]=$(($(client_mib) - before))
-	fails console_says 'memory is back'
+	fails console_says a 'o2iblnd_pressure: memory is back'
 	await starving
 	on a rmmod o2iblnd_pressure
 	lustre_on b 'lst stop batch'

@@ -47,12 +47,6 @@ static void make_late(struct trip *trip)
 
 static void (*const endings[])(struct trip *) = { cancel, make_late };
 
-static void expect_one_connection(struct kunit *test)
-{
-	rig_check_traffic(test);
-	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
-}
-
 static void a_copied_message_ends_alone(struct kunit *test)
 {
 	struct trip *trip = rig_trip(test, DISCARD, NULL);

@@ -8,6 +8,8 @@
  *  - DMA addresses are no pointers, and inline addresses must be;
  *  - queues, gather lists and regions are no larger than was asked for;
  *  - a region's page size is one that the device lists;
+ *  - a closing queue pair flushes nothing of a shared receive queue, and destroying it
+ *    discards its completions;
  *  - regions are created and freed by slow commands, so under no lock of ours.
  */
 #ifndef O2IB_KUNIT_FAKE_H
@@ -50,6 +52,8 @@ struct fake {
 	bool write_held;	/* it has met one */
 	bool hold_destroy;	/* see fake_release_destroy() */
 	bool hold_qp_destroy;	/* likewise */
+	bool mute_shared_cqs;	/* they raise no interrupt */
+	bool stops_silently;	/* no "last WQE reached" */
 	bool misreport_invalidation;
 	bool sends_arrive_as_writes;	/* with immediate data */
 	bool merge_segments;	/* as an IOMMU does */
@@ -71,10 +75,12 @@ struct fake {
 	atomic_t regions;
 	atomic_t region_commands;
 	atomic_t valid_keys;	/* that a peer could use */
+	atomic_t held_destroys;	/* threads that wait for fake_release_destroy() */
 	atomic_t violations;
 	const char *first_violation;
 	unsigned long resolve_ms;	/* the latest time limit for an address */
 	unsigned int blocked_connects;
+	unsigned int pauses;	/* of a sender, for an empty shared queue */
 	unsigned int inline_sends;
 	unsigned int inline_refusals;
 	unsigned int signalled_writes;
@@ -105,6 +111,12 @@ struct fake_id *fake_request(u32 from, u32 to, const void *data, u8 length);
 struct fake_id *fake_listener(u32 addr);
 void fake_qp_event(struct ib_qp *qp, enum ib_event_type type);
 void fake_fail_qp(struct ib_qp *qp, enum ib_wc_status status);
+void fake_half_fill(struct ib_srq *srq, unsigned int count);
+
+/* fake_srq.c */
+struct ib_srq *fake_create_srq(struct ib_pd *pd, struct ib_srq_init_attr *attr);
+void fake_destroy_srq(struct ib_srq *srq);
+int fake_modify_srq(struct ib_srq *srq, const struct ib_srq_attr *attr);
 
 /* fake_alloc.c */
 bool fake_has_memory(gfp_t gfp);

@@ -203,7 +203,9 @@ void fake_release_destroy(void)
 
 void fake_await_release(const bool *hold)
 {
+	atomic_inc(&fake.held_destroys);
 	wait_event(destroy_gate, !READ_ONCE(*hold));
+	atomic_dec(&fake.held_destroys);
 }
 
 void fake_destroy_id(struct rdma_cm_id *cm_id)
@@ -259,11 +261,18 @@ int fake_resolve_route(struct rdma_cm_id *id)
 	return answer_with(id, RDMA_CM_EVENT_ROUTE_RESOLVED, NULL, 0);
 }
 
+static void check_retries(struct rdma_cm_id *id, const struct rdma_conn_param *param)
+{
+	if (id->qp->srq && param->rnr_retry_count != 7)
+		fake_violation("the peer would give up on an empty shared queue");
+}
+
 int fake_connect_locked(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
 	lockdep_assert_held(&to_id(id)->handler_lock);
 	if (to_id(id)->connecting || param->private_data_len > 56)
 		fake_violation("bad connect");
+	check_retries(id, param);
 	to_id(id)->connecting = true;
 	if (fake.silent_cm) {
 		guard(mutex)(&fake_lock);
@@ -288,6 +297,7 @@ int fake_accept(struct rdma_cm_id *cm_id, struct rdma_conn_param *param)
 	struct fake_id *id = to_id(cm_id), *active = id->other_end;
 
 	lockdep_assert_held(&id->handler_lock);
+	check_retries(cm_id, param);
 	if (fake_may_fail()) {
 		fake_reject(cm_id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
 		return -ENOMEM;
@@ -350,6 +360,9 @@ void fake_reset(void)
 	fake.device.num_comp_vectors = 3;
 	fake.device.attrs.max_qp_wr = 32768;
 	fake.device.attrs.max_cqe = 65536;
+	fake.device.attrs.max_srq = 1000;
+	fake.device.attrs.max_srq_wr = 32767;
+	fake.device.attrs.max_srq_sge = 31;
 	fake.device.attrs.max_send_sge = 30;
 	fake.device.attrs.max_recv_sge = 30;
 	fake.device.attrs.max_fast_reg_page_list_len = 512;

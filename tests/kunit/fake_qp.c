@@ -1,28 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The fake device's queues, and the engine that runs their requests. */
-#include "fake.h"
-
-#define MAX_SGES	96
+#include "fake_queues.h"
 
 struct fake_cq {
 	struct ib_cq cq;
 	struct list_head entries;
 	int count;
 	bool armed;
-};
-
-/* A work request and then, when it has run, its completion. */
-struct fake_wr {
-	struct list_head entry;
-	struct ib_wc wc;
-	unsigned int slots;	/* of the send queue, freed when it is polled */
-	union {
-		struct ib_send_wr send;
-		struct ib_rdma_wr rdma;
-		struct ib_reg_wr reg;
-	};
-	struct ib_sge sges[MAX_SGES];
-	u8 inline_data[];
 };
 
 struct fake_qp {
@@ -34,6 +18,7 @@ struct fake_qp {
 	bool dialled;
 	bool has_heard;
 	bool failed;
+	bool stopped;		/* and has said so */
 	struct list_head sends;
 	struct list_head receives;
 	unsigned int sq_used;
@@ -47,19 +32,18 @@ static DECLARE_WORK(engine, run_engine);
 
 #define to_cq(ib)	container_of(ib, struct fake_cq, cq)
 #define to_qp(ib)	container_of(ib, struct fake_qp, qp)
-#define first_wr(list)	list_first_entry_or_null(list, struct fake_wr, entry)
 
 static void complete_wr(struct fake_qp *qp, struct fake_wr *wr,
 			enum ib_wc_status status)
 {
-	struct fake_cq *cq = to_cq(qp->qp.send_cq);
+	struct fake_cq *cq = to_cq(wr->shared ? qp->qp.recv_cq : qp->qp.send_cq);
 
 	wr->wc.status = status;
 	wr->wc.qp = &qp->qp;
 	list_move_tail(&wr->entry, &cq->entries);
 	if (++cq->count > cq->cq.cqe)
 		fake_violation("CQ overflow");
-	if (cq->armed)
+	if (cq->armed && !(wr->shared && fake.mute_shared_cqs))
 		cq->cq.comp_handler(&cq->cq, cq->cq.cq_context);
 	cq->armed = false;
 }
@@ -101,7 +85,7 @@ static enum ib_wc_status take_send(struct fake_qp *to,
 				   const struct ib_send_wr *send,
 				   const void *bytes, u32 length)
 {
-	struct fake_wr *receive = first_wr(&to->receives);
+	struct fake_wr *receive = to->qp.srq ? fake_srq_take(to->qp.srq) : first_wr(&to->receives);
 
 	if (!receive) {
 		fake_violation("a send found no receive");
@@ -165,8 +149,18 @@ static enum ib_wc_status execute(struct fake_qp *qp, struct fake_wr *wr)
 	return IB_WC_SUCCESS;
 }
 
+static bool finds_shared_queue_empty(const struct fake_qp *to, const struct fake_wr *wr)
+{
+	return (wr->send.opcode == IB_WR_SEND || wr->send.opcode == IB_WR_SEND_WITH_INV) &&
+	       to && !to->failed && to->qp.srq && fake_srq_is_empty(to->qp.srq);
+}
+
 static bool held(const struct fake_qp *qp, const struct fake_wr *wr)
 {
+	if (finds_shared_queue_empty(qp->other_end, wr)) {
+		WRITE_ONCE(fake.pauses, fake.pauses + 1);
+		return true;
+	}
 	if (fake.hold_writes && qp->dialled &&
 	    wr->send.opcode == IB_WR_RDMA_WRITE) {
 		WRITE_ONCE(fake.write_held, true);
@@ -185,6 +179,11 @@ static void run_qp(struct fake_qp *qp)
 		complete_wr(qp, wr, IB_WC_WR_FLUSH_ERR);
 	while (qp->failed && (wr = first_wr(&qp->sends)))
 		complete_send(qp, wr, IB_WC_WR_FLUSH_ERR);
+	if (qp->failed && qp->qp.srq && !qp->stopped && !fake.stops_silently) {
+		qp->stopped = true;
+		qp->qp.event_handler(&(struct ib_event) { .event = IB_EVENT_QP_LAST_WQE_REACHED },
+				     qp->qp.qp_context);
+	}
 }
 
 static void run_engine(struct work_struct *work)
@@ -194,6 +193,11 @@ static void run_engine(struct work_struct *work)
 	guard(mutex)(&fake_lock);
 	list_for_each_entry(qp, &qps, entry)
 		run_qp(qp);
+}
+
+void fake_start_engine(void)
+{
+	schedule_work(&engine);
 }
 
 void fake_finish_requests(void)
@@ -296,6 +300,17 @@ static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	return err;
 }
 
+struct fake_wr *fake_new_receive(const struct ib_recv_wr *posted, u32 max_sge)
+{
+	struct fake_wr *wr = kzalloc(sizeof(*wr), GFP_KERNEL | __GFP_NOFAIL);
+
+	if (posted->num_sge > max_sge)
+		fake_violation("too many scatter entries");
+	memcpy(wr->sges, posted->sg_list, posted->num_sge * sizeof(struct ib_sge));
+	wr->wc.wr_cqe = posted->wr_cqe;
+	return wr;
+}
+
 static int post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *posted,
 		     const struct ib_recv_wr **refused)
 {
@@ -303,19 +318,9 @@ static int post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *posted,
 
 	guard(mutex)(&fake_lock);
 	for (; posted; posted = posted->next) {
-		struct fake_wr *wr = kzalloc(sizeof(*wr), GFP_KERNEL);
-
-		if (!wr) {
-			*refused = posted;
-			return -ENOMEM;
-		}
 		if (++qp->rq_used > qp->cap.max_recv_wr)
 			fake_violation("receive queue overflow");
-		if (posted->num_sge > qp->cap.max_recv_sge)
-			fake_violation("too many scatter entries");
-		memcpy(wr->sges, posted->sg_list, posted->num_sge * sizeof(struct ib_sge));
-		wr->wc.wr_cqe = posted->wr_cqe;
-		list_add_tail(&wr->entry, &qp->receives);
+		list_add_tail(&fake_new_receive(posted, qp->cap.max_recv_sge)->entry, &qp->receives);
 	}
 	if (qp->failed)
 		schedule_work(&engine);
@@ -331,7 +336,7 @@ static int poll_cq(struct ib_cq *ib_cq, int room, struct ib_wc *wcs)
 	guard(mutex)(&fake_lock);
 	for (count = 0; count < room && (wr = first_wr(&cq->entries)); count++) {
 		to_qp(wr->wc.qp)->sq_used -= wr->slots;
-		to_qp(wr->wc.qp)->rq_used -= !wr->slots;
+		to_qp(wr->wc.qp)->rq_used -= !wr->slots && !wr->shared;
 		wcs[count] = wr->wc;
 		list_del(&wr->entry);
 		kfree(wr);
@@ -371,7 +376,7 @@ struct ib_cq *fake_create_cq(struct ib_device *device, ib_comp_handler handler,
 	return &cq->cq;
 }
 
-static void free_wrs(struct list_head *list)
+void fake_free_wrs(struct list_head *list)
 {
 	struct fake_wr *wr, *next;
 
@@ -384,7 +389,7 @@ void fake_destroy_cq(struct ib_cq *cq)
 	guard(mutex)(&fake_lock);
 	if (atomic_read(&cq->usecnt))
 		fake_violation("CQ freed while in use");
-	free_wrs(&to_cq(cq)->entries);
+	fake_free_wrs(&to_cq(cq)->entries);
 	kfree(to_cq(cq));
 	atomic_dec(&fake.objects);
 }
@@ -398,6 +403,10 @@ struct ib_qp *fake_create_bare_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr
 	if (max(cap->max_send_wr, cap->max_recv_wr) > limits->max_qp_wr ||
 	    cap->max_send_sge > limits->max_send_sge || cap->max_recv_sge > limits->max_recv_sge)
 		fake_violation("QP beyond the device's limits");
+	if (attr->srq && fake.iwarp)
+		fake_violation("a shared receive queue on iWARP");
+	if (attr->srq && (attr->srq->pd == pd) != (fake.device.ops.driver_id == RDMA_DRIVER_RXE))
+		fake_violation("a shared queue's domain is for its members on Soft-RoCE, and only there");
 	if (cap->max_inline_data > fake.max_inline) {
 		fake.inline_refusals++;
 		return ERR_PTR(-EINVAL);
@@ -416,17 +425,31 @@ struct ib_qp *fake_create_bare_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr
 	qp->qp.device = &fake.device;
 	qp->qp.pd = pd;
 	qp->qp.send_cq = attr->send_cq;
+	qp->qp.recv_cq = attr->recv_cq;
+	qp->qp.srq = attr->srq;
 	qp->qp.event_handler = attr->event_handler;
 	qp->qp.qp_context = attr->qp_context;
 	INIT_LIST_HEAD(&qp->sends);
 	INIT_LIST_HEAD(&qp->receives);
 	atomic_inc(&pd->usecnt);
 	atomic_inc(&attr->send_cq->usecnt);
+	if (attr->srq)
+		atomic_inc(&attr->srq->usecnt);
 	atomic_inc(&fake.objects);
 
 	guard(mutex)(&fake_lock);
 	list_add_tail(&qp->entry, &qps);
 	return &qp->qp;
+}
+
+static void leave_shared_queue(struct ib_qp *qp)
+{
+	struct fake_wr *wr;
+
+	list_for_each_entry(wr, &to_cq(qp->recv_cq)->entries, entry)
+		if (wr->wc.qp == qp)
+			fake_violation("a shared buffer was lost with its completion");
+	atomic_dec(&qp->srq->usecnt);
 }
 
 void fake_destroy_bare_qp(struct ib_qp *ib_qp)
@@ -436,9 +459,11 @@ void fake_destroy_bare_qp(struct ib_qp *ib_qp)
 	guard(mutex)(&fake_lock);
 	if (qp->other_end)
 		qp->other_end->other_end = NULL;
+	if (ib_qp->srq)
+		leave_shared_queue(ib_qp);
 	list_del(&qp->entry);
-	free_wrs(&qp->sends);
-	free_wrs(&qp->receives);
+	fake_free_wrs(&qp->sends);
+	fake_free_wrs(&qp->receives);
 	atomic_dec(&qp->qp.pd->usecnt);
 	atomic_dec(&qp->qp.send_cq->usecnt);
 	kfree(qp);
@@ -468,7 +493,7 @@ void fake_destroy_qp(struct rdma_cm_id *id)
 int fake_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr)
 {
 	guard(mutex)(&fake_lock);
-	to_qp(qp)->failed = attr->qp_state == IB_QPS_ERR;
+	to_qp(qp)->failed |= attr->qp_state == IB_QPS_ERR;
 	schedule_work(&engine);
 	return 0;
 }
@@ -521,6 +546,7 @@ void fake_verbs_reset(void)
 	cancel_work_sync(&engine);
 	fake.device.ops.post_send = post_send;
 	fake.device.ops.post_recv = post_recv;
+	fake.device.ops.post_srq_recv = fake_post_srq_recv;
 	fake.device.ops.poll_cq = poll_cq;
 	fake.device.ops.req_notify_cq = arm_cq;
 }

@@ -301,6 +301,25 @@ static void messages_fail_before_a_slow_destroy(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, trip->reply.valid_keys, 0);
 }
 
+static void a_storm_of_closes_takes_few_threads(struct kunit *test)
+{
+	unsigned int threads = max(num_online_cpus(), 2U), conns = 2 * threads;
+
+	o2ib_params.tunables.conns_per_peer = conns;
+	rig_start(test, 8, 8);
+	rig_check_traffic(test);
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.b, O2IB_STAT_ESTABLISHED) == conns));
+	/* Until the sends of that traffic have completed. */
+	msleep(500);
+
+	fake.hold_qp_destroy = true;
+	o2ib_disconnect(rig.a, NID_B);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&fake.held_destroys) >= threads));
+	rig_check_traffic(test);
+	msleep(500);
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake.held_destroys), threads);
+}
+
 static void a_late_message_spares_a_young_connection(struct kunit *test)
 {
 	struct trip *late = rig_trip(test, DISCARD, NULL), *parked[8];
@@ -565,6 +584,7 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(a_refused_delivery_closes_the_connection),
 	KUNIT_CASE_SLOW(deadlines_name_what_was_awaited),
 	KUNIT_CASE_SLOW(messages_fail_before_a_slow_destroy),
+	KUNIT_CASE_SLOW(a_storm_of_closes_takes_few_threads),
 	KUNIT_CASE_SLOW(a_late_message_spares_a_young_connection),
 	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
 	KUNIT_CASE_SLOW(blocked_finishes_stop_no_connection),

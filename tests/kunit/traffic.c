@@ -53,6 +53,13 @@ void all_layouts(struct kunit *test, u32 length)
 				  (struct shape){ theirs, offsets[ours], length });
 }
 
+/* Whatever went before, traffic flows, and A has never had to connect again. */
+void expect_one_connection(struct kunit *test)
+{
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
+}
+
 struct trip *flood_trips[FLOOD];
 static struct area *flooded[FLOOD];	/* the senders' pages */
 

@@ -20,6 +20,7 @@ void transfer(struct kunit *test, enum o2ib_hdr_type type, struct shape ours,
 	      struct shape theirs);
 void both_ways(struct kunit *test, struct shape ours, struct shape theirs);
 void all_layouts(struct kunit *test, u32 length);
+void expect_one_connection(struct kunit *test);
 void flood(struct kunit *test, u32 bulk);
 void saturate(struct kunit *test, u32 bulk);
 

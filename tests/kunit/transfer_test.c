@@ -204,8 +204,7 @@ static void failed_mappings_leak_nothing(struct kunit *test)
 	}
 	fake.short_mappings = false;
 	KUNIT_EXPECT_LE(test, atomic_read(&o2ib_objects.mrs), objects);
-	rig_check_traffic(test);
-	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
+	expect_one_connection(test);
 }
 
 static void only_a_send_fills_a_buffer(struct kunit *test)

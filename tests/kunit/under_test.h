@@ -15,6 +15,7 @@
 #include <linux/in.h>
 #include <linux/mempool.h>
 #include <linux/module.h>
+#include <linux/rhashtable.h>
 #include <linux/vmalloc.h>
 #include <rdma/ib_cache.h>
 
@@ -56,6 +57,9 @@
 #define ib_create_qp			fake_create_bare_qp
 #define ib_destroy_qp			fake_destroy_bare_qp
 #define ib_modify_qp(qp, attr, ...)	fake_modify_qp(qp, attr)
+#define ib_create_srq			fake_create_srq
+#define ib_destroy_srq			fake_destroy_srq
+#define ib_modify_srq(srq, attr, ...)	fake_modify_srq(srq, attr)
 #define ib_alloc_mr			fake_alloc_mr
 #define ib_dereg_mr			fake_dereg_mr
 #define ib_map_mr_sg			fake_map_mr_sg

@@ -9,4 +9,5 @@
 #include "conn/recv.c"
 #include "conn/rq.c"
 #include "conn/send.c"
+#include "conn/shared_rq.c"
 #include "conn/sq.c"

@@ -6,3 +6,5 @@
 #include "device/limits.c"
 #include "device/mapping.c"
 #include "device/regions.c"
+#include "device/srq.c"
+#include "device/srq_buffers.c"

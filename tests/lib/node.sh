@@ -4,10 +4,11 @@
 # $MODULES is the build for its kernel and $IF its first RDMA interface.
 
 # load [PARAMETER=VALUE...]: the transport, on o2ib0 unless networks= is given,
-# and the load generator.
+# and the load generator. $MODULE_OPTIONS go first, so that a test's own win.
 load() {
 	[[ " $*" == *" networks="* ]] || set -- "networks=o2ib0($IF)" "$@"
-	insmod "$MODULES/o2iblnd.ko" "$@" &&
+	# shellcheck disable=SC2086
+	insmod "$MODULES/o2iblnd.ko" ${MODULE_OPTIONS-} "$@" &&
 		insmod "$MODULES/o2iblnd_selftest.ko"
 }
 

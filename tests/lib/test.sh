@@ -110,6 +110,9 @@ json() {
 		<<<"${output:-null}"
 }
 
+# console_says NODE TEXT: for a node that is too busy to run a command.
+console_says() { grep -aqF "$2" "$LAB/$1/console.log"; }
+
 # at_exit COMMAND: run it when the script ends, however it ends.
 at_exit() { at_exit_commands=("$*" "${at_exit_commands[@]}"); }
 

@@ -10,9 +10,13 @@ has_memory_server() { [ -f "$LUSTRE/lustre/osd-wbcfs/osd_wbcfs.ko" ]; }
 # starts LNet, as at most sites.
 fs_load() {
 	use_driver "$@" "options lnet networks=${NETWORKS:-o2ib0($IF)}"
+	fs_modprobe
+	[ "$(loaded_driver)" = "$1" ]
+}
+
+fs_modprobe() {
 	[ -e "$SITE_MODULES/lustre.ko" ] || site_add_modules "$LUSTRE"/lustre/*/*.ko
 	site_modprobe lustre
-	[ "$(loaded_driver)" = "$1" ]
 }
 
 # The mount helper looks for its plug-ins under $LUSTRE/utils.
@@ -40,13 +44,17 @@ server_stop() {
 	unmount /mnt/OST -f
 }
 
-# LNet stops when the last of the file system's modules goes.
-fs_unload() {
+fs_rmmod() {
 	local names
 	names=$(awk '/\([A-Z]*O[A-Z]*\)$/ && $1 !~ /^(libcfs|lnet|k?o2iblnd.*)$/ { print $1 }' \
 		/proc/modules)
 	# shellcheck disable=SC2086
 	[ -z "$names" ] || rmmod $names
+}
+
+# LNet stops when the last of the file system's modules goes.
+fs_unload() {
+	fs_rmmod
 	unload_external
 }
 

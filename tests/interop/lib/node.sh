@@ -49,7 +49,8 @@ use_driver() {
 	echo "$1" >"$SITE/driver"
 	rm -f "$SITE/modprobe.d/00-o2iblnd-lnet.conf"
 	[ "$1" = stock ] || cp "$TOP/o2iblnd/lnet/00-o2iblnd-lnet.conf" "$SITE/modprobe.d/"
-	printf '%s\n' "${@:2}" >"$SITE/modprobe.d/lustre.conf"
+	printf '%s\n' ${MODULE_OPTIONS:+"options o2iblnd $MODULE_OPTIONS"} "${@:2}" \
+		>"$SITE/modprobe.d/lustre.conf"
 }
 
 loaded_driver() {

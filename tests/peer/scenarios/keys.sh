@@ -89,6 +89,12 @@ beyond_the_sink() {
 	wrong_checks_are '== 0'
 }
 
+buffers_are_shared() {
+	connect
+	peer c ping
+	exceeds objects/shared_buffers 0 || give_up "no buffer is shared"
+}
+
 another_connections_key() {
 	local address
 	fill_buffer
