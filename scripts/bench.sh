@@ -11,9 +11,11 @@ shopt -s inherit_errexit
 . "$TOP/scripts/bench/alone.sh"
 # shellcheck source=scripts/bench/lustre.sh
 . "$TOP/scripts/bench/lustre.sh"
+# shellcheck source=scripts/bench/server.sh
+. "$TOP/scripts/bench/server.sh"
 
 ALONE_SECTIONS="verbs scale crowd"
-LUSTRE_SECTIONS="memory counts sleep lst"
+LUSTRE_SECTIONS="counts sleep lst memory peers pause files"
 
 : "${SECTIONS:=$ALONE_SECTIONS${LUSTRE:+ $LUSTRE_SECTIONS}}" "${ROWS:=.}"
 # A tarball has no history to build the release from, and real hosts build their own modules.
@@ -134,7 +136,8 @@ use_guests() {
 		LAB=$(readlink -e "$TOP/build/guests") || die "no guests are up"
 		trap start_over EXIT
 	else
-		MEMORY=${MEMORY:-2048} start_pair "$kernel"
+		# Some of Lustre's sections need the test module that imitates an adapter.
+		TESTS=${LUSTRE:+1} MEMORY=${MEMORY:-2048} start_pair "$kernel"
 	fi
 	machine="two QEMU guests ($(accelerator)) on $(nproc) cores of"
 	machine+=$(awk -F: '/^model name/ { print $2; exit }' /proc/cpuinfo)

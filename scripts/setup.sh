@@ -67,7 +67,7 @@ unpack_promtool() {
 
 case ${1-} in
 demo) wanted=("${demo[@]}") ;;
-bench) wanted=("${demo[@]}" python3:python3 gnuplot-nox:gnuplot) ;;
+bench) wanted=("${demo[@]}" python3:python3 gnuplot-nox:gnuplot fio:fio) ;;
 check) wanted=("${check[@]}") ;;
 packages) wanted=("${packages[@]}") ;;
 *) die "usage: $0 demo | bench | check | packages" ;;

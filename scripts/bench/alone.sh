@@ -3,6 +3,7 @@
 # The benchmark's sections that need no Lustre.
 
 CONNS_PER_NET=50
+MOST_CONNS=10000
 
 # Name and bytes.
 verbs_rows() {
@@ -75,17 +76,21 @@ grow_to() {
 	record section=scale "connections=$1" "round=$3" <<<"$used $opened"
 }
 
+# cost_when_idle CONNECTIONS ROUND: it outlasts IDLE_AFTER of session/watchdog.c, so
+# that their timers have stopped.
+cost_when_idle() {
+	sleep 10
+	cost_beside "$@"
+}
+
 # The connection on net 0 carries the traffic, and the other nets' stay idle.
 scale_round() {
-	load_afresh use_privileged_port=0
-	nodes "add_nets $((1000 / CONNS_PER_NET)) $CONNS_PER_NET"
-	cost_beside 0 "$1"
-	nodes 'nap 2; memory_mark'
+	load_afresh use_privileged_port=0 shared_receive=1
+	nodes "add_nets 1 $((MOST_CONNS / CONNS_PER_NET)) $CONNS_PER_NET; nap 2; memory_mark"
 	grow_to 100 0 "$1"
-	grow_to 1000 $((100 / CONNS_PER_NET)) "$1"
-	# Outlast IDLE_AFTER of session/watchdog.c, so that their timers have stopped.
-	sleep 10
-	cost_beside 1000 "$1"
+	cost_when_idle 100 "$1"
+	grow_to $MOST_CONNS $((100 / CONNS_PER_NET)) "$1"
+	cost_when_idle $MOST_CONNS "$1"
 }
 
 section_scale() {
@@ -96,11 +101,11 @@ section_scale() {
 	done
 }
 
-# timed WORK CONNECTIONS ROUND COMMAND: on a.
+# timed WORK COUNT ROUND COMMAND: on a.
 timed() {
 	local result
 	result=$(node a "time_of $4")
-	record section=crowd "work=$1" "connections=$2" "round=$3" <<<"$result"
+	record section=crowd "work=$1" "count=$2" "round=$3" <<<"$result"
 }
 
 # Net 0's peer has one connection, whatever the other nets have.
@@ -110,23 +115,33 @@ time_tools() {
 		timed one "$1" $round "o2ibctl conn show $PEER@o2ib"
 	done
 	timed all "$1" 0 'o2ibctl conn show'
+	timed top "$1" 0 'o2ibctl top --count 1 --interval 0.01'
 }
 
-# time_first_ping CONNECTIONS ROUND [COMMAND]: it has to connect, straight after COMMAND.
-time_first_ping() {
-	local result
-	node a "echo $PEER@o2ib >\$SYS/disconnect
-		eventually 20 test ! -e \$SYS/conns_by_peer/$PEER@o2ib"
-	result=$(node a "${3-:}; o2ibctl ping $PEER@o2ib --json" |
-		jq '{us: .rtt_us.min}')
-	record section=crowd work=ping "connections=$1" "round=$2" <<<"$result"
+# time_first_pings CLOSING FIRST_NET LAST_NET [COMMAND]: on each net, straight after COMMAND.
+time_first_pings() {
+	local results result
+	results=$(node a "${4-:}; first_pings $PEER $2 $3 $(($1 / 5))")
+	while read -r result; do
+		record section=crowd work=ping "count=$1" <<<"${result:?they closed before any ping}"
+	done <<<"$results"
+}
+
+# time_nets COUNT
+time_nets() {
+	load_afresh
+	node a "add_nets 1 $1 1"
+	timed metrics "$1" 0 'o2ibctl metrics'
+	timed unload "$1" 0 unload
 }
 
 section_crowd() {
-	local nets=$((5000 / CONNS_PER_NET)) round
+	local nets=$((5000 / CONNS_PER_NET))
+	time_nets 100
+	time_nets 1000
 	load_afresh use_privileged_port=0
-	nodes "add_nets $nets $CONNS_PER_NET"
-	for round in 0 1 2; do time_first_ping 0 $round; done
+	nodes "add_nets 1 $nets $CONNS_PER_NET; add_nets $((nets + 1)) $((nets + 20)) 1"
+	time_first_pings 0 $((nets + 1)) $((nets + 10))
 	node a "open_nets $PEER 1 1 $CONNS_PER_NET" >/dev/null
 	time_tools 50
 	node a "open_nets $PEER 2 10 $CONNS_PER_NET" >/dev/null
@@ -135,6 +150,6 @@ section_crowd() {
 	# Outlast IDLE_AFTER of session/watchdog.c, so that their timers have stopped.
 	sleep 11
 	time_tools 5000
-	time_first_ping 5000 0 "echo all >\$SYS/disconnect"
+	time_first_pings 5000 $((nets + 11)) $((nets + 20)) "echo all >\$SYS/disconnect"
 	nodes 'eventually 100 at_rest'
 }

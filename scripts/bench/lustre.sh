@@ -4,7 +4,10 @@
 
 # The drivers of lst's client and of its server.
 declare -A ARM_DRIVERS=([stock]="stock stock" [control]="stock stock" [ours]="ours ours"
-	[ours-stock]="ours stock" [stock-ours]="stock ours" [release]="release release")
+	[ours-stock]="ours stock" [stock-ours]="stock ours" [release]="release release"
+	[shared]="shared shared")
+
+MLX5_PROFILE='driver=1 sges=30 inline_bytes=256'
 
 # Name, bytes, RPCs in flight and lst's test.
 lst_rows() {
@@ -26,11 +29,16 @@ pure_arms() {
 	done
 }
 
-# switch_to ARM DEPTH: LNet and lst's session stay, and only the driver changes.
-switch_to() {
+# load_arm ARM DEPTH: on a device with the limits in $PROFILE, if that is set.
+load_arm() {
 	local drivers=${ARM_DRIVERS[$1]}
 	nodes "declare -A driver=([a]=${drivers% *} [b]=${drivers#* })
-		driver_up \${driver[\$NODE]} $2"
+		driver_up \${driver[\$NODE]} $2 ${PROFILE-}"
+}
+
+# switch_to ARM DEPTH: LNet and lst's session stay, and only the driver changes.
+switch_to() {
+	load_arm "$1" "$2"
 	node a "lst_ready $SELF@o2ib $PEER@o2ib $2 <<<'$(lst_rows)'"
 }
 
@@ -52,25 +60,6 @@ attempt_turn() {
 	[ "${failed:?}" = 0 ] || start_over
 }
 
-# The nets are added before the mark, so that what a driver keeps for each is left out.
-memory_of() {
-	local nets=2
-	start_over
-	nodes "driver_up $1 8; lnet_add_nets $nets $CONNS_PER_NET"
-	node a "lnetctl ping $PEER@o2ib >/dev/null"
-	nodes 'nap 2; memory_mark'
-	node a "lnet_use_nets $PEER $nets $CONNS_PER_NET"
-	sample 'nap 12; memory_used' 'nap 12; memory_used' section=memory "arm=$1"
-}
-
-section_memory() {
-	local arm
-	for arm in $(pure_arms); do
-		say "memory: $arm"
-		attempt memory_of "$arm"
-	done
-}
-
 # Probes slow the provider down, so these turns are apart from the timed ones.
 section_counts() {
 	local depth arm
@@ -82,6 +71,13 @@ section_counts() {
 			nodes probes_on
 			attempt_turn counts "$arm" "$depth" 0
 		done
+	done
+	for arm in $(pure_arms); do
+		[[ -z ${HOSTS-} && $(lst_rows) == *-1M* ]] || break
+		say "counts: $arm as on mlx5"
+		nodes probes_on
+		PROFILE=$MLX5_PROFILE ROWS="^($(lst_rows | awk '/-1M/ { print $1 }' | paste -sd '|'))" \
+			attempt_turn mlx5 "$arm" 8 0
 	done
 	nodes probes_off
 }
@@ -131,7 +127,7 @@ section_sleep() {
 section_lst() {
 	local round start
 	[ -n "$(lst_rows)" ] || return 0
-	among counts "$SECTIONS" || start_over
+	start_over
 	! among release "$ARMS" || copy_release
 	start=$SECONDS
 	for ((round = 0; round < ${ROUNDS:-9}; round++)); do

@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/interop/lib/node.sh
 . "$TOP/tests/interop/lib/node.sh"
+# shellcheck source=scripts/bench/node-files.sh
+. "$TOP/scripts/bench/node-files.sh"
 
 STATE=/run/o2iblnd-bench
 TRACING=/sys/kernel/debug/tracing
@@ -59,6 +61,7 @@ leave() {
 		lst_stop_all &>/dev/null || true
 		rmmod lnet_selftest
 	fi
+	fs_leave
 	if [ -d /sys/module/lnet ]; then
 		driver_down
 		lnetctl lnet unconfigure
@@ -66,7 +69,7 @@ leave() {
 	fi
 	unload
 	[ ! -e $STATE/modprobe ] || cat $STATE/modprobe >/proc/sys/kernel/modprobe
-	rm -f $STATE/{session,modprobe} "$SITE/ready"
+	rm -f $STATE/{session,modprobe,row.*} "$SITE/ready"
 }
 
 # Counters. Each function adds to the array "now".
@@ -159,7 +162,7 @@ window() {
 	emit "${growth[@]}"
 }
 
-# Soft-RoCE calls each of these once for the thing named, whoever its user is.
+# Each of these is called once for the thing named, whichever driver is in use.
 probes_on() {
 	local port device probe
 	find_port
@@ -169,10 +172,11 @@ probes_on() {
 	# In an instance that is switched off, a hit is counted and not recorded.
 	mkdir $TRACING/instances/o2iblnd_bench
 	echo 0 >$TRACING/instances/o2iblnd_bench/tracing_on
-	for probe in posts:rxe_post_send work_requests:do_complete completions:rxe_cq_post \
-		receive_posts:rxe_post_recv registrations:rxe_reg_fast_mr; do
-		echo "p:o2iblnd_bench/probe_${probe%:*} rdma_rxe:${probe#*:}" \
-			>>$TRACING/kprobe_events || echo "cannot count ${probe%:*}" >&2
+	for probe in posts=rdma_rxe:rxe_post_send work_requests=rdma_rxe:do_complete \
+		completions=rdma_rxe:rxe_cq_post receive_posts=rdma_rxe:rxe_post_recv \
+		registrations=rdma_rxe:rxe_reg_fast_mr wake_ups=try_to_wake_up; do
+		echo "p:o2iblnd_bench/probe_${probe%=*} ${probe#*=}" \
+			>>$TRACING/kprobe_events || echo "cannot count ${probe%=*}" >&2
 	done
 	echo 'o2iblnd_bench:*' >$TRACING/instances/o2iblnd_bench/set_event
 }
@@ -192,6 +196,12 @@ free_memory() {
 	awk '/^(MemFree|Buffers|Cached|SReclaimable):/ { kib += $2 }
 		$1 == "count:" { kib += page * $2 } END { print kib }' \
 		page=$(($(getconf PAGESIZE) / 1024)) /proc/meminfo /proc/zoneinfo
+}
+
+# What they free in a work item is gone by the end of the nap.
+run_shrinkers() {
+	echo 2 >/proc/sys/vm/drop_caches
+	nap 2
 }
 
 queue_pairs() { rdma resource show qp | awk '/type RC state RTS/ { n++ } END { print n + 0 }'; }
@@ -214,9 +224,10 @@ memory_used() {
 perftest() {
 	local port device rate
 	find_port
+	# It polls, so it gets only the CPU time that a software device does not want.
 	# Its bandwidth is too coarse for small messages, and its rate for large ones.
-	rate=$(timeout $(($2 + 60)) ib_write_bw -R -F -d "$device" -i "${port##*/}" -s "$1" -t 8 \
-		-D "$2" -f 0 "${@:3}" |
+	rate=$(timeout $(($2 + 60)) chrt --idle 0 ib_write_bw -R -F -d "$device" -i "${port##*/}" \
+		-s "$1" -t 8 -D "$2" -f 0 "${@:3}" |
 		awk -v bytes="$1" '$1 == bytes { print (bytes < 4096 ? $5 * 1e6 : $4 * 1048576 / bytes) }')
 	[ -z "${3-}" ] || emit "rate=${rate:?ib_write_bw gave no result}"
 }
@@ -234,11 +245,11 @@ selftest_window() {
 	return $status
 }
 
-# add_nets COUNT CONNS_PER_PEER
+# add_nets FIRST LAST CONNS_PER_PEER
 add_nets() {
 	local net
-	for ((net = 1; net <= $1; net++)); do
-		echo "o2ib$net($IF) peer_credits=8 conns_per_peer=$2" >"$SYS/add_net"
+	for ((net = $1; net <= $2; net++)); do
+		echo "o2ib$net($IF) peer_credits=8 conns_per_peer=$3" >"$SYS/add_net"
 	done
 }
 
@@ -252,6 +263,18 @@ open_nets() {
 		done
 	done
 	echo "{\"opened\":$((($3 - $2 + 1) * $4)),\"us\":$((${EPOCHREALTIME/./} - start))}"
+}
+
+# first_pings ADDRESS FIRST LAST CONNECTIONS: a line for each net, while so many remain.
+first_pings() {
+	local net result count results=()
+	for ((net = $2; net <= $3; net++)); do
+		result=$(o2ibctl ping "$1@o2ib$net" --json)
+		read -r count <"$SYS/objects/conns"
+		((count >= $4)) || break
+		results+=("$result")
+	done
+	jq -c '{us: .rtt_us.min}' <<<"${results[*]}"
 }
 
 time_of() {
@@ -280,31 +303,35 @@ lnet_begin() {
 	site_modprobe lnet_selftest
 }
 
-# driver_up ours|release|stock DEPTH: freshly loaded, even if it is the one in use.
+# driver_up ours|shared|release|stock DEPTH [ADAPTER_PARAMETER...]: freshly loaded, even
+# if it is the one in use.
 driver_up() {
-	local from=$STATE
+	local from=$STATE options=("peer_credits=$2")
 	[ -d /sys/module/lnet ] || lnet_begin
 	driver_down
+	[ ! -d /sys/module/o2iblnd_adapter ] || rmmod o2iblnd_adapter
+	(($# == 2)) || adapter "${@:3}"
 	: >$STATE/nets
-	# net_add checks that this is the driver that took the net.
-	echo "${1/release/ours}" >"$SITE/driver"
+	[ "$1" != release ] || from+=/release
+	[ "$1" != shared ] || options+=(shared_receive=1)
 	if [ "$1" = stock ]; then
-		insmod "$SITE_MODULES/ko2iblnd.ko" peer_credits="$2"
+		insmod "$SITE_MODULES/ko2iblnd.ko" "${options[@]}"
 	else
-		[ "$1" = ours ] || from+=/$1
-		insmod "$from/o2iblnd.ko" peer_credits="$2"
+		insmod "$from/o2iblnd.ko" "${options[@]}"
 		insmod "$from/o2iblnd_lnet.ko"
 	fi
+	# net_add checks that this is the driver that took the net.
+	loaded_driver >"$SITE/driver"
 	net_add
 	echo o2ib >$STATE/nets
 }
 
-# lnet_add_nets COUNT CONNS_PER_PEER
+# lnet_add_nets COUNT CONNS_PER_PEER DEPTH
 lnet_add_nets() {
 	local net
 	for ((net = 1; net <= $1; net++)); do
 		lnetctl net add --skip-mr-route-setup --net "o2ib$net" --if "$IF" \
-			--peer-credits 8 --conns-per-peer "$2"
+			--peer-credits "$3" --conns-per-peer "$2"
 		echo "o2ib$net" >>$STATE/nets
 	done
 }
@@ -313,15 +340,16 @@ has_queue_pairs() { (($(queue_pairs) >= $1)); }
 
 # lnet_use_nets ADDRESS COUNT CONNS_PER_PEER: open them all, then ping as often.
 lnet_use_nets() {
-	local net n nids=()
+	local net n nids
 	for ((net = 1; net <= $2; net++)); do
 		eventually 60 lnetctl ping --timeout 20 "$1@o2ib$net"
 		eventually 60 has_queue_pairs $((net * $3 + 1))
+		nids=()
 		for ((n = 0; n < $3; n++)); do
 			nids+=("$1@o2ib$net")
 		done
+		lnetctl ping "${nids[@]}"
 	done
-	lnetctl ping "${nids[@]}"
 } >/dev/null
 
 # A line for each node that has had errors, with their counts.
@@ -362,6 +390,16 @@ lst_ready() {
 	touch $STATE/session
 } >/dev/null
 
+# lst_add_row ROW CONCURRENCY NID,... TEST...: a batch with its own servers, once.
+lst_add_row() {
+	[ ! -e "$STATE/row.$1" ] || return 0
+	# shellcheck disable=SC2086
+	lst add_group "$1" ${3//,/ }
+	lst add_batch "$1"
+	lst add_test --batch "$1" --loop -1 --concurrency "$2" --from client --to "$1" "${@:4}"
+	touch "$STATE/row.$1"
+} >/dev/null
+
 lst_stop_all() {
 	[ ! -s $STATE/session ] || lst stop "$(<$STATE/session)"
 	lst end_session
@@ -381,6 +419,25 @@ lst_window() {
 	echo "$1" >$STATE/session
 	lst run "$1" >/dev/null
 	window lnet_messages "$2"
+	lst_stop_soon "$1"
+	: >$STATE/session
+}
+
+# lst_burst ROW BYTES: the rate from its start until so many have come, and the adapter's
+# commands for memory regions meanwhile.
+lst_burst() {
+	local -A now
+	local first commands start
+	read_lnet
+	first=${now[lnet_bytes_received]} commands=$(<"$ADAPTER/region_commands")
+	echo "$1" >$STATE/session
+	start=${EPOCHREALTIME/./}
+	lst run "$1" >/dev/null
+	until read_lnet && ((now[lnet_bytes_received] - first >= $2)); do
+		nap 0.02
+	done
+	emit "rate=$(((now[lnet_bytes_received] - first) * 1000000 / (${EPOCHREALTIME/./} - start)))" \
+		"commands=$(($(<"$ADAPTER/region_commands") - commands))"
 	lst_stop_soon "$1"
 	: >$STATE/session
 }

@@ -52,7 +52,8 @@ def conditions(samples: Samples) -> Iterator[str]:
         yield f"Measured at {run['version']} on {run['machine']}."
         yield f"Linux {node['kernel']}{lustre}, device {node['device']}, CPUs: {node['cpus']}."
         rounds = [f"{len(samples.where(section=name).distinct('round'))} of {name}"
-                  for name in samples.distinct("section") if name in ("verbs", "scale", "lst")]
+                  for name in samples.distinct("section")
+                  if name in ("verbs", "scale", "lst", "peers", "files")]
         yield f"Windows of {run['duration']} s. Rounds: {', '.join(rounds) or 'one'}."
     if len(host := samples.where(section="host").items) == 2:
         stolen, ticks = (host[1][key] - host[0][key] for key in ("stolen", "ticks"))

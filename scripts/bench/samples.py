@@ -86,7 +86,7 @@ def messages(sample: Sample, node: str) -> float:
 
 
 def rate(sample: Sample) -> float:
-    if sample.get("arm") == "ib_write_bw":
+    if "rate" in sample["a"]:
         return float(sample["a"]["rate"])
     return messages(sample, "a") * 1e6 / float(sample["a"]["us"])
 

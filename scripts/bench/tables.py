@@ -5,13 +5,16 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from samples import (Ratio, Sample, Samples, Spread, bandwidth, kib_per_connection,
+from samples import (Figure, Ratio, Sample, Samples, Spread, bandwidth, kib_per_connection,
                      ms_per_connection, per_message, rate)
 
 Cell = str | float | Spread | Ratio | None
 Row = dict[str, Cell]
 
-LST_TARGETS = {"ping-32": 2.0, "ping-1": 1.1, "read-4k": 1.4, "write-4k": 1.4}
+LST_TARGETS = {"ping-32": 2.0, "ping-1": 1.2, "read-4k": 1.4, "write-4k": 1.4}
+FILE_TARGETS = {"read-4k": 2.0, "write-4k": 1.75, "create": 1.3, "stat": 1.3}
+# As a share of stock's, by arm and depth.
+MEMORY_TARGETS = {("ours", 8): 1 / 8, ("shared", 8): 1 / 20, ("shared", 32): 1 / 40}
 MIXED_ARMS = ("ours-stock", "stock-ours")
 busy = per_message("busy_us")
 
@@ -44,19 +47,25 @@ def at_least(ratio: Ratio | None, target: float, slack: float | None = None) -> 
     return {"Ratio": ratio, "Target": f"≥ {target}", "Verdict": verdict}
 
 
-def at_most(ratio: Ratio | None, target: float) -> Row:
+def at_most(ratio: Ratio | None, target: float | None) -> Row:
+    if target is None:
+        return {"Ratio": ratio, "Target": None, "Verdict": None}
     verdict = ("met" if ratio.value <= target else "missed") if ratio else None
     return {"Ratio": ratio, "Target": f"≤ {target}", "Verdict": verdict}
+
+
+def beside_stock(case: Samples, arm: str, target: float, figure: Figure = rate) -> Row:
+    stock, ours = case.where(arm="stock"), case.where(arm=arm)
+    return {"Stock": stock.spread(figure), "Ours": ours.spread(figure),
+            "Control": case.where(arm="control").over(stock, rate), "Noise": noise(case),
+            **at_least(ours.over(stock, rate), target, noise(case))}
 
 
 def lst_rates(samples: Samples) -> Iterator[Row]:
     for names, case in cases(samples.where(section="lst")):
         figure = bandwidth if case.items[0]["bytes"] else rate
-        stock, ours = case.where(arm="stock"), case.where(arm="ours")
         target = LST_TARGETS.get(str(names["Work"]), 1.0)
-        yield {**names, "Stock": stock.spread(figure), "Ours": ours.spread(figure),
-               "Control": case.where(arm="control").over(stock, rate), "Noise": noise(case),
-               **at_least(ours.over(stock, rate), target, noise(case))}
+        yield {**names, **beside_stock(case, "ours", target, figure)}
 
 
 def lst_mixed(samples: Samples) -> Iterator[Row]:
@@ -110,26 +119,41 @@ def lst_counts(samples: Samples) -> Iterator[Row]:
             one = case.where(arm=arm)
             yield {**names, "Driver": arm, **counts(one),
                    "Receive posts": one.median(per_message("probe_receive_posts")),
-                   "Registrations": one.median(per_message("probe_registrations"))}
+                   "Registrations": one.median(per_message("probe_registrations")),
+                   "Wake-ups": one.median(per_message("probe_wake_ups"))}
+
+
+def mlx5_requests(samples: Samples) -> Iterator[Row]:
+    requests = per_message("probe_work_requests")
+    for names, case in cases(samples.where(section="mlx5")):
+        stock, ours = case.where(arm="stock"), case.where(arm="ours")
+        yield {**names, "Stock": stock.median(requests), "Ours": ours.median(requests),
+               **at_most(ours.over(stock, requests), 1.0)}
 
 
 def memory(samples: Samples) -> Iterator[Row]:
-    stock, ours = (samples.where(section="memory", arm=arm) for arm in ("stock", "ours"))
-    if stock.items or ours.items:
-        yield {"Stock": stock.median(kib_per_connection), "Ours": ours.median(kib_per_connection),
-               **at_most(ours.over(stock, kib_per_connection), 0.125)}
+    for depth in samples.where(section="memory").distinct("depth"):
+        case = samples.where(section="memory", depth=depth)
+        stock = case.where(arm="stock")
+        for arm, queues in (("ours", "own"), ("shared", "shared")):
+            ours = case.where(arm=arm)
+            yield {"Depth": depth, "Receive queues": queues,
+                   "Stock": stock.median(kib_per_connection),
+                   "Ours": ours.median(kib_per_connection),
+                   **at_most(ours.over(stock, kib_per_connection),
+                             MEMORY_TARGETS.get((arm, depth)))}
 
 
 def scale(samples: Samples) -> Iterator[Row]:
-    for title, section, few, figure, target in (
-        ("KiB for each connection", "scale", 100, kib_per_connection, 1.2),
-        ("ms to open a connection", "scale", 100, ms_per_connection, 1.2),
-        ("Busy µs for each 64-byte PUT", "idle", 0, busy, 1.1),
+    for title, section, figure in (
+        ("KiB for each connection", "scale", kib_per_connection),
+        ("ms to open a connection", "scale", ms_per_connection),
+        ("Busy µs for each 64-byte PUT", "idle", busy),
     ):
-        base, many = (samples.where(section=section, connections=n) for n in (few, 1000))
-        if base.items:
-            yield {"Figure": title, "Few": few, "With few": base.spread(figure),
-                   "With 1,000": many.spread(figure), **at_most(many.over(base, figure), target)}
+        few, many = (samples.where(section=section, connections=n) for n in (100, 10000))
+        if few.items:
+            yield {"Figure": title, "With 100": few.spread(figure),
+                   "With 10,000": many.spread(figure), **at_most(many.over(few, figure), 1.2)}
 
 
 def crowd(samples: Samples) -> Iterator[Row]:
@@ -137,17 +161,43 @@ def crowd(samples: Samples) -> Iterator[Row]:
         return float(sample["us"] / 1000)
 
     def ms_each(sample: Sample) -> float:
-        return ms(sample) / float(sample["connections"])
+        return ms(sample) / float(sample["count"])
 
-    for title, work, few, figure, target in (
-        ("ms to show one peer's connections", "one", 50, ms, 2.0),
-        ("ms for each connection in a listing", "all", 500, ms_each, 1.2),
-        ("ms for a first ping, while they close", "ping", 0, ms, 2.0),
+    for title, work, sizes, figure, target in (
+        ("ms to show one peer's connections", "one", (50, 5000), ms, 2.0),
+        ("ms for each connection in a listing", "all", (500, 5000), ms_each, 1.2),
+        ("ms for each connection in top", "top", (500, 5000), ms_each, 1.2),
+        ("ms for each net in metrics", "metrics", (100, 1000), ms_each, 1.2),
+        ("ms for each net in rmmod", "unload", (100, 1000), ms_each, 1.2),
+        ("ms for a first ping, while they close", "ping", (0, 5000), ms, 2.0),
     ):
-        base, many = (samples.where(section="crowd", work=work, connections=n) for n in (few, 5000))
-        if base.items:
-            yield {"Figure": title, "Few": few, "With few": base.spread(figure),
-                   "With 5,000": many.spread(figure), **at_most(many.over(base, figure), target)}
+        few, many = (samples.where(section="crowd", work=work, count=n) for n in sizes)
+        if few.items:
+            yield {"Figure": title, "Few": sizes[0], "With few": few.spread(figure),
+                   "Many": sizes[1], "With many": many.spread(figure),
+                   **at_most(many.over(few, figure), target)}
+
+
+def busy_peers(samples: Samples) -> Iterator[Row]:
+    case = samples.where(section="peers")
+    for arm, title, target in (("ours", "Ours at both ends", 1.3),
+                               ("shared", "The same, with shared queues", 1.3),
+                               ("stock-ours", "Stock clients", 1.0)):
+        if case.where(arm=arm).items:
+            yield {"Drivers": title, **beside_stock(case, arm, target)}
+
+
+def after_pause(samples: Samples) -> Iterator[Row]:
+    case = samples.where(section="pause")
+    if case.items:
+        yield {**beside_stock(case, "ours", 1.0, lambda sample: rate(sample) / 2**20),
+               "Our region commands": case.where(arm="ours").spread(lambda s: s["a"]["commands"])}
+
+
+def file_system(samples: Samples) -> Iterator[Row]:
+    for row in samples.where(section="files").distinct("row"):
+        case = samples.where(section="files", row=row)
+        yield {"Work": row, **beside_stock(case, "ours", FILE_TARGETS.get(row, 1.0))}
 
 
 def sleeping_upcalls(samples: Samples) -> Iterator[Row]:
@@ -176,9 +226,13 @@ def tables(samples: Samples) -> list[Table]:
         (lst_beside_verbs, "lst against bare verbs: MiB/s"),
         (lst_cpu, "Busy CPU time for each RPC: µs"),
         (lst_counts, "Counts for each RPC"),
-        (memory, "Memory for each idle connection at depth 8: KiB"),
-        (scale, "Many connections"),
-        (crowd, "The tools, among many connections"),
+        (mlx5_requests, "Work requests for each RPC, with the limits and quirks of mlx5"),
+        (file_system, "A file system with 16 jobs: operations a second"),
+        (busy_peers, "250 busy connections: pings a second"),
+        (after_pause, "The first burst after 60 s idle: MiB/s"),
+        (memory, "Memory for each idle connection: KiB"),
+        (scale, "Many connections, with shared receive queues"),
+        (crowd, "The tools, among many connections or nets"),
         (sleeping_upcalls, "One connection whose deliveries sleep: pings a second"),
         (verbs, "The selftest against bare verbs, with its costs for each message"),
     )]
