@@ -37,8 +37,8 @@ on b o2ibctl fault del all
 check "and theirs arrive whole" await blocked
 check "no connection broke" both "reads 'closed/*' 0"
 
-traffic_start a put --size 4488 --concurrency 64
-on b "for _ in 1 2 3; do echo $A >\$SYS/disconnect; sleep 1; done"
-check "traffic outlives connections that close in mid-message" on a moving 100
+traffic_start a put --size 4488 --concurrency 64 --timeout 2
+check "traffic outlives connections that close in mid-message" \
+	on b "for _ in 1 2 3; do echo $A >\$SYS/disconnect; moving 60; done"
 check "with no wrong byte" traffic_stop a
 check "and no buffer is left" settled
