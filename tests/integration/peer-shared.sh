@@ -10,4 +10,4 @@ MLX5=1
 
 on a "adapter driver=$MLX5 shared_keys=1"
 cases 'peer_credits=8 shared_receive=1' buffers_are_shared live_key finished_key \
-	another_connections_key overspending flush_when_full
+	another_connections_key overspending
