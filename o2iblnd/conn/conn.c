@@ -166,10 +166,14 @@ static void end_all(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 }
 
-static void disconnect_and_drain(struct o2ib_conn *conn)
+static void disconnect(struct o2ib_conn *conn)
 {
 	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
 		rdma_disconnect(conn->id);
+}
+
+static void drain(struct o2ib_conn *conn)
+{
 	conn->drained = o2ib_qp_drain(conn);
 	if (conn->drained)
 		end_all(conn);
@@ -190,15 +194,25 @@ void o2ib_conn_shut(struct o2ib_conn *conn)
 {
 	o2ib_cm_stop_connecting(conn);
 	wait_for_notified_cm(conn);
-	if (!disconnect_waits_for_peer(conn))
-		disconnect_and_drain(conn);
+	if (disconnect_waits_for_peer(conn))
+		return;
+	if (!conn->was_quiet)
+		disconnect(conn);
+	drain(conn);
 }
 
-/* Ends any attempts that are left. Some drivers flush a queue without a rescuer here. */
+/*
+ * Ends any attempts that are left. Some drivers flush a queue without a rescuer here.
+ *
+ * A quiet connection disconnects only now, at the pace of this slower work. The CM takes
+ * its messages in turn, so thousands of requests at once would hold up every new connect.
+ */
 void o2ib_conn_free_queues(struct o2ib_conn *conn)
 {
+	if (conn->was_quiet || disconnect_waits_for_peer(conn))
+		disconnect(conn);
 	if (disconnect_waits_for_peer(conn))
-		disconnect_and_drain(conn);
+		drain(conn);
 	o2ib_qp_destroy(conn);
 	if (!conn->drained)
 		end_all(conn);
