@@ -340,15 +340,13 @@ has_queue_pairs() { (($(queue_pairs) >= $1)); }
 
 # lnet_use_nets ADDRESS COUNT CONNS_PER_PEER: open them all, then ping as often.
 lnet_use_nets() {
-	local net n nids
+	local net n
 	for ((net = 1; net <= $2; net++)); do
 		eventually 60 lnetctl ping --timeout 20 "$1@o2ib$net"
 		eventually 60 has_queue_pairs $((net * $3 + 1))
-		nids=()
 		for ((n = 0; n < $3; n++)); do
-			nids+=("$1@o2ib$net")
-		done
-		lnetctl ping "${nids[@]}"
+			echo "$1@o2ib$net"
+		done | xargs -n 10 lnetctl ping
 	done
 } >/dev/null
 
