@@ -80,20 +80,15 @@ static struct o2ib_attempt *oldest_unfinished(struct o2ib_conn *conn)
 	return oldest;
 }
 
-static bool cm_lags_behind(struct o2ib_conn *conn)
-{
-	return conn->notified && !completion_done(&conn->cm_established);
-}
-
 /*
- * No message is on it and no send is in flight. If it broke, the completion that says
- * why may be yet to come. On iWARP, closing waits for the peer's TCP.
+ * It has no message of either end's, and no send in flight. If it broke, the completion
+ * that says why may be yet to come.
  */
 static bool is_quiet(struct o2ib_conn *conn)
 {
 	return conn->was_established && !conn->was_busy && !conn->queued[O2IB_STEP_ENDED] &&
-	       kfifo_is_empty(&conn->sq.signals) && conn->reason != O2IB_BROKEN &&
-	       !conn->iwarp && !cm_lags_behind(conn);
+	       !conn->credits.held && kfifo_is_empty(&conn->sq.signals) &&
+	       conn->reason != O2IB_BROKEN;
 }
 
 void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
@@ -146,7 +141,7 @@ bool o2ib_conn_can_say_goodbye(const struct o2ib_conn *conn)
  */
 static void wait_for_notified_cm(struct o2ib_conn *conn)
 {
-	if (!cm_lags_behind(conn))
+	if (!conn->notified || completion_done(&conn->cm_established))
 		return;
 	/* The device must not acknowledge messages that we would only drop. */
 	o2ib_qp_stop(conn);
@@ -166,14 +161,10 @@ static void end_all(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 }
 
-static void disconnect(struct o2ib_conn *conn)
+static void disconnect_and_drain(struct o2ib_conn *conn)
 {
 	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
 		rdma_disconnect(conn->id);
-}
-
-static void drain(struct o2ib_conn *conn)
-{
 	conn->drained = o2ib_qp_drain(conn);
 	if (conn->drained)
 		end_all(conn);
@@ -193,26 +184,17 @@ static bool disconnect_waits_for_peer(const struct o2ib_conn *conn)
 void o2ib_conn_shut(struct o2ib_conn *conn)
 {
 	o2ib_cm_stop_connecting(conn);
+	o2ib_shared_rq_close(conn);
 	wait_for_notified_cm(conn);
-	if (disconnect_waits_for_peer(conn))
-		return;
-	if (!conn->was_quiet)
-		disconnect(conn);
-	drain(conn);
+	if (!disconnect_waits_for_peer(conn))
+		disconnect_and_drain(conn);
 }
 
-/*
- * Ends any attempts that are left. Some drivers flush a queue without a rescuer here.
- *
- * A quiet connection disconnects only now, at the pace of this slower work. The CM takes
- * its messages in turn, so thousands of requests at once would hold up every new connect.
- */
+/* Ends any attempts that are left. Some drivers flush a queue without a rescuer here. */
 void o2ib_conn_free_queues(struct o2ib_conn *conn)
 {
-	if (conn->was_quiet || disconnect_waits_for_peer(conn))
-		disconnect(conn);
 	if (disconnect_waits_for_peer(conn))
-		drain(conn);
+		disconnect_and_drain(conn);
 	o2ib_qp_destroy(conn);
 	if (!conn->drained)
 		end_all(conn);

@@ -66,9 +66,11 @@ void o2ib_rq_receive(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
 void o2ib_rq_recycle(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer);
 int o2ib_rq_post(struct o2ib_conn *conn);
 
-/* shared_rq.c; the last two only for a connection that has rq.srq. */
+/* shared_rq.c; the last three only for a connection that has rq.srq. */
 void o2ib_shared_rq_init(struct o2ib_conn *conn);
 int o2ib_shared_rq_choose(struct o2ib_conn *conn);
+void o2ib_shared_rq_close(struct o2ib_conn *conn);			/* no lock */
+void o2ib_shared_rq_catch_up(struct o2ib_conn *conn);
 void o2ib_shared_rq_shorten_pauses(struct o2ib_conn *conn);
 void o2ib_shared_rq_poll(struct o2ib_conn *conn);
 

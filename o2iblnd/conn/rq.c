@@ -28,7 +28,7 @@ void o2ib_rq_recycle(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
 
 static void put_buffer(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer)
 {
-	if (o2ib_conn_is_up(conn) && !--buffer->users)
+	if (!--buffer->users && o2ib_conn_is_up(conn))
 		o2ib_rq_recycle(conn, buffer);
 }
 

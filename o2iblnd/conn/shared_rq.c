@@ -55,11 +55,10 @@ void o2ib_shared_rq_shorten_pauses(struct o2ib_conn *conn)
 	ib_modify_qp(conn->qp, &attr, IB_QP_STATE | IB_QP_MIN_RNR_TIMER);
 }
 
-/* The connection has closed, to free its buffers. Messages that are in them are lost. */
-static void forfeit_buffers(struct o2ib_conn *conn)
+/* The connection has closed. The messages that are still in its buffers are lost. */
+static void forfeit_messages(struct o2ib_conn *conn)
 {
 	static const struct o2ib_hdr no_header;
-	struct o2ib_shared_buffer *buffer;
 	struct o2ib_rq *rq = &conn->rq;
 	unsigned int i;
 
@@ -69,11 +68,39 @@ static void forfeit_buffers(struct o2ib_conn *conn)
 		rq->deliveries[i].buffer = NULL;
 		rq->deliveries[i].msg.hdr = &no_header;
 	}
+}
 
-	rq->reposts = NULL;
-	list_for_each_entry(buffer, &rq->member.held, entry)
-		o2ib_rq_recycle(conn, &buffer->receive);
+static void give_back_buffers(struct o2ib_conn *conn, bool all)
+{
+	struct o2ib_shared_buffer *buffer;
+
+	conn->rq.reposts = NULL;
+	list_for_each_entry(buffer, &conn->rq.member.held, entry) {
+		if (all)
+			buffer->receive.users = 0;
+		if (!buffer->receive.users)
+			o2ib_rq_recycle(conn, &buffer->receive);
+	}
 	o2ib_rq_post(conn);
+}
+
+/*
+ * The start of a teardown, which needs no memory. Deliveries that are unanswered keep
+ * their buffers, unless the queue cannot go on without them.
+ */
+void o2ib_shared_rq_close(struct o2ib_conn *conn)
+{
+	struct o2ib_srq_member *member = &conn->rq.member;
+
+	if (!member->srq)
+		return;
+	mutex_lock(&conn->lock);
+	give_back_buffers(conn, false);
+	if (o2ib_srq_resign(member)) {
+		forfeit_messages(conn);
+		give_back_buffers(conn, true);
+	}
+	mutex_unlock(&conn->lock);
 }
 
 static void receive_inbox(struct o2ib_conn *conn)
@@ -92,22 +119,23 @@ static void receive_inbox(struct o2ib_conn *conn)
 	}
 }
 
+/* Takes all that has arrived, without waiting for the queue's poller. */
+void o2ib_shared_rq_catch_up(struct o2ib_conn *conn)
+{
+	o2ib_srq_poll(conn->rq.srq);
+	receive_inbox(conn);
+}
+
 void o2ib_shared_rq_poll(struct o2ib_conn *conn)
 {
-	struct o2ib_srq_member *member = &conn->rq.member;
-	enum o2ib_reason expelled = READ_ONCE(member->expelled);
-	bool stopped = completion_done(&member->stopped);
+	enum o2ib_reason expelled = READ_ONCE(conn->rq.member.expelled);
 
-	/* A receive that failed may say why it stopped. */
-	if (stopped)
-		o2ib_srq_poll(conn->rq.srq);
 	receive_inbox(conn);
-
 	if (expelled)
 		o2ib_conn_close_locked(conn, expelled);
-	if (expelled == O2IB_NO_MEMORY)
-		forfeit_buffers(conn);
-	/* A queue pair that breaks flushes nothing of a shared queue. */
-	if (stopped)
+	/* A queue pair that breaks flushes nothing, but a receive that failed may say why. */
+	if (completion_done(&conn->rq.member.stopped)) {
+		o2ib_shared_rq_catch_up(conn);
 		o2ib_qp_failed(conn, &(struct ib_wc) { .status = IB_WC_WR_FLUSH_ERR });
+	}
 }

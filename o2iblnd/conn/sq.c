@@ -121,6 +121,9 @@ static void unsignalled_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (wc->status != IB_WC_SUCCESS) {
 		conn->sq.failed = true;
+		/* The peer counts as delivered what our device has acknowledged. */
+		if (conn->rq.srq && o2ib_conn_is_up(conn))
+			o2ib_shared_rq_catch_up(conn);
 		o2ib_qp_failed(conn, wc);
 	}
 }

@@ -19,7 +19,7 @@ void o2ib_budget_exit(struct o2ib_device *device);
 unsigned long o2ib_regions_shrink(struct o2ib_device *device, unsigned long count);
 
 /* srq.c */
-extern struct workqueue_struct *o2ib_srq_wq;
+extern struct workqueue_struct *o2ib_refill_wq;
 int o2ib_srqs_init(void);
 void o2ib_srqs_exit(void);
 void o2ib_srq_expel(struct o2ib_srq_member *member, enum o2ib_reason reason);

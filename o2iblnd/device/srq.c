@@ -8,8 +8,11 @@
 #include "device/internal.h"
 
 #define SRQ_POLL_BATCH	8
+#define BRIEF_WAIT	DIV_ROUND_UP(HZ, 50)
 
-struct workqueue_struct *o2ib_srq_wq;
+static struct workqueue_struct *poller_wq;
+/* Not the pollers' queue, whose rescuer a refill could keep waiting for memory. */
+struct workqueue_struct *o2ib_refill_wq;
 
 /* By address alone: Soft-RoCE keeps the completions of a queue pair that is freed. */
 static const struct rhashtable_params by_qp_params = {
@@ -32,7 +35,7 @@ void o2ib_srq_expel(struct o2ib_srq_member *member, enum o2ib_reason reason)
 void o2ib_srq_fail(struct o2ib_srq *srq)
 {
 	WRITE_ONCE(srq->failed, true);
-	queue_work(o2ib_srq_wq, &srq->poller);
+	queue_work(poller_wq, &srq->poller);
 }
 
 static void sort_completion(struct o2ib_srq *srq, const struct ib_wc *wc)
@@ -95,7 +98,7 @@ static void run_poller(struct work_struct *work)
 			o2ib_srq_expel(member, O2IB_DEVICE_ERROR);
 	else if (!srq->dying &&
 		 ib_req_notify_cq(srq->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
-		queue_work(o2ib_srq_wq, &srq->poller);
+		queue_work(poller_wq, &srq->poller);
 	mutex_unlock(&srq->lock);
 }
 
@@ -103,7 +106,7 @@ static void srq_interrupt(struct ib_cq *cq, void *context)
 {
 	struct o2ib_srq *srq = context;
 
-	queue_work_node(srq->node, o2ib_srq_wq, &srq->poller);
+	queue_work_node(srq->node, poller_wq, &srq->poller);
 }
 
 static void srq_event(struct ib_event *event, void *context)
@@ -176,24 +179,41 @@ void o2ib_srq_give_back(struct o2ib_srq_member *member, const struct ib_recv_wr 
 	mutex_unlock(&srq->lock);
 }
 
+bool o2ib_srq_resign(struct o2ib_srq_member *member)
+{
+	struct o2ib_shared_buffer *buffer, *next;
+	struct o2ib_srq *srq = member->srq;
+	bool needed;
+
+	mutex_lock(&srq->lock);
+	list_for_each_entry_safe(buffer, next, &member->inbox, entry)
+		take_back(member, buffer);
+	o2ib_srq_post_spares(srq);
+	needed = member->expelled == O2IB_NO_MEMORY || (srq->starved && !srq->nr_posted);
+	WRITE_ONCE(member->expelled, O2IB_SHUTDOWN);
+	mutex_unlock(&srq->lock);
+	return needed;
+}
+
 /*
  * Destroying a queue pair can discard its last completions, and their buffers with them.
  * A dead device never says that it has stopped, nor does an old Soft-RoCE. So after one
- * member has waited in vain, the next does not wait.
+ * member has waited in vain, the next waits only briefly.
  */
 static void await_stop(struct o2ib_srq_member *member, unsigned long deadline)
 {
 	struct o2ib_srq *srq = member->srq;
 
-	if (!READ_ONCE(srq->stops_silently))
-		wait_for_completion_timeout(&member->stopped, max_t(long, deadline - jiffies, 0));
+	if (READ_ONCE(srq->stops_silently))
+		deadline = jiffies + BRIEF_WAIT;
+	wait_for_completion_timeout(&member->stopped, max_t(long, deadline - jiffies, 0));
 	WRITE_ONCE(srq->stops_silently, !completion_done(&member->stopped));
 }
 
 void o2ib_srq_leave(struct o2ib_srq_member *member, unsigned long deadline)
 {
-	struct o2ib_shared_buffer *buffer, *next;
 	struct o2ib_srq *srq = member->srq;
+	struct o2ib_shared_buffer *buffer;
 
 	if (!srq)
 		return;
@@ -204,8 +224,6 @@ void o2ib_srq_leave(struct o2ib_srq_member *member, unsigned long deadline)
 	rhashtable_remove_fast(&srq->by_qp, &member->node, by_qp_params);
 	list_del(&member->entry);
 	srq->promised -= member->promised;
-	list_for_each_entry_safe(buffer, next, &member->inbox, entry)
-		take_back(member, buffer);
 	o2ib_srq_post_spares(srq);
 	mutex_unlock(&srq->lock);
 
@@ -343,12 +361,19 @@ void o2ib_srq_put(struct o2ib_srq *srq)
 /* A poller must keep ahead of the thousands of workers that it feeds. */
 int o2ib_srqs_init(void)
 {
-	o2ib_srq_wq = alloc_workqueue(KBUILD_MODNAME "_srq",
-				      WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
-	return o2ib_srq_wq ? 0 : -ENOMEM;
+	poller_wq = alloc_workqueue(KBUILD_MODNAME "_srq",
+				    WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	if (!poller_wq)
+		return -ENOMEM;
+	o2ib_refill_wq = alloc_workqueue(KBUILD_MODNAME "_refill", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (o2ib_refill_wq)
+		return 0;
+	destroy_workqueue(poller_wq);
+	return -ENOMEM;
 }
 
 void o2ib_srqs_exit(void)
 {
-	destroy_workqueue(o2ib_srq_wq);
+	destroy_workqueue(o2ib_refill_wq);
+	destroy_workqueue(poller_wq);
 }

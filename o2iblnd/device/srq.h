@@ -41,6 +41,7 @@ struct o2ib_srq {
 	struct delayed_work trim;
 	bool failed;			/* no lock: set in interrupts */
 	bool ran_low;			/* likewise */
+	unsigned int moves_when_low;	/* likewise */
 	bool stops_silently;		/* no lock: see await_stop() */
 
 	struct mutex lock;		/* what follows */
@@ -49,7 +50,8 @@ struct o2ib_srq {
 	struct list_head members;
 	unsigned int promised;		/* to them all */
 	unsigned int goal;		/* to keep posted, if so many are promised */
-	bool limit_is_armed;
+	unsigned int limit;		/* the device tells us when fewer are posted */
+	bool starved;			/* the last refill found no memory */
 	struct list_head posted;	/* oldest first */
 	unsigned int nr_posted;
 	struct list_head half_filled;	/* posted, but a later one has completed */
@@ -57,7 +59,8 @@ struct o2ib_srq {
 	struct list_head spare;
 	unsigned int nr_spare;
 	unsigned int fewest_spare;	/* since the last trim */
-	unsigned long last_moved;	/* a buffer was posted, or completed */
+	unsigned int moves;		/* posts and completions */
+	unsigned long last_moved;
 };
 
 struct o2ib_shared_buffer {
@@ -101,9 +104,11 @@ int o2ib_srq_join(struct o2ib_srq *srq, struct o2ib_srq_member *member, struct i
 void o2ib_srq_collect(struct o2ib_srq_member *member, struct list_head *arrived);
 /* Takes back the held buffers whose work requests are in @chain. */
 void o2ib_srq_give_back(struct o2ib_srq_member *member, const struct ib_recv_wr *chain);
+/* Drops all that arrives for it. True if the queue needs its held buffers back as well. */
+bool o2ib_srq_resign(struct o2ib_srq_member *member);
 /*
- * The queue pair is in the error state, and is destroyed next. This waits until
- * @deadline for it to stop. The held buffers stay readable, with or without the device.
+ * It has resigned. The queue pair is in the error state, and is destroyed next. This waits
+ * until @deadline for it to stop. The held buffers stay readable, even without the device.
  */
 void o2ib_srq_leave(struct o2ib_srq_member *member, unsigned long deadline);
 /* It has left, or never joined. */

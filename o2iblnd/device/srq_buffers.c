@@ -61,26 +61,35 @@ void o2ib_srq_add_spare(struct o2ib_srq *srq, struct o2ib_shared_buffer *buffer)
 	srq->nr_spare++;
 }
 
+static void note_move(struct o2ib_srq *srq)
+{
+	WRITE_ONCE(srq->moves, srq->moves + 1);
+	srq->last_moved = jiffies;
+}
+
+static void note_oldest_taken(struct o2ib_srq *srq)
+{
+	struct o2ib_shared_buffer *oldest = list_first_entry(&srq->posted, typeof(*oldest), entry);
+
+	oldest->half_filled = true;
+	list_move_tail(&oldest->entry, &srq->half_filled);
+	srq->nr_posted--;
+	srq->nr_half_filled++;
+}
+
 /*
  * A device takes buffers in the order of their posting. So one that is passed over is
  * with a queue pair whose message has not all arrived, and perhaps never will.
  */
 void o2ib_srq_note_completed(struct o2ib_srq *srq, struct o2ib_shared_buffer *buffer)
 {
-	struct o2ib_shared_buffer *oldest;
-
 	lockdep_assert_held(&srq->lock);
-	while (!buffer->half_filled) {
-		oldest = list_first_entry(&srq->posted, typeof(*oldest), entry);
-		oldest->half_filled = true;
-		list_move_tail(&oldest->entry, &srq->half_filled);
-		srq->nr_posted--;
-		srq->nr_half_filled++;
-	}
+	while (!buffer->half_filled)
+		note_oldest_taken(srq);
 	buffer->half_filled = false;
 	list_del(&buffer->entry);
 	srq->nr_half_filled--;
-	srq->last_moved = jiffies;
+	note_move(srq);
 }
 
 /* How many more should be posted. */
@@ -92,9 +101,20 @@ static unsigned int deficit(const struct o2ib_srq *srq)
 	return srq->dying || READ_ONCE(srq->failed) ? 0 : wanted - min(wanted, srq->nr_posted);
 }
 
+/*
+ * A queue that cannot grow still has to hear when it is empty. Messages that never
+ * finish can take its last buffers, and then no completion shows that they are gone.
+ */
+static unsigned int wanted_limit(const struct o2ib_srq *srq)
+{
+	bool may_grow = srq->goal < min(srq->promised, srq->device->limits.max_shared);
+
+	return may_grow ? srq->goal / 4 : 1;
+}
+
 static bool needs_limit(const struct o2ib_srq *srq)
 {
-	return !srq->limit_is_armed && srq->goal < min(srq->promised, srq->device->limits.max_shared);
+	return !srq->dying && srq->limit < wanted_limit(srq);
 }
 
 static void post_some_spares(struct o2ib_srq *srq, unsigned int count)
@@ -107,7 +127,7 @@ static void post_some_spares(struct o2ib_srq *srq, unsigned int count)
 	srq->nr_spare -= count;
 	srq->fewest_spare = min(srq->fewest_spare, srq->nr_spare);
 	srq->nr_posted += count;
-	srq->last_moved = jiffies;
+	note_move(srq);
 	while (count--) {
 		buffer = list_first_entry(&srq->spare, typeof(*buffer), entry);
 		list_move_tail(&buffer->entry, &srq->posted);
@@ -132,9 +152,9 @@ void o2ib_srq_post_spares(struct o2ib_srq *srq)
 	if (count)
 		post_some_spares(srq, count);
 	if (deficit(srq) || needs_limit(srq))
-		queue_delayed_work(o2ib_srq_wq, &srq->refill, 0);
+		queue_delayed_work(o2ib_refill_wq, &srq->refill, 0);
 	if (srq->nr_spare)
-		queue_delayed_work(o2ib_srq_wq, &srq->trim, TRIM_INTERVAL);
+		queue_delayed_work(o2ib_refill_wq, &srq->trim, TRIM_INTERVAL);
 }
 
 /* Allocates and posts what is missing. False if memory ran out first. */
@@ -150,6 +170,7 @@ bool o2ib_srq_fill(struct o2ib_srq *srq)
 		if (srq->nr_spare && deficit(srq))
 			post_some_spares(srq, min(deficit(srq), srq->nr_spare));
 		full = !deficit(srq);
+		srq->starved &= !full;
 		if (full)
 			o2ib_srq_post_spares(srq);
 		mutex_unlock(&srq->lock);
@@ -160,32 +181,42 @@ bool o2ib_srq_fill(struct o2ib_srq *srq)
 /* In any context. */
 void o2ib_srq_ran_low(struct o2ib_srq *srq)
 {
+	WRITE_ONCE(srq->moves_when_low, READ_ONCE(srq->moves));
 	WRITE_ONCE(srq->ran_low, true);
-	queue_delayed_work(o2ib_srq_wq, &srq->refill, 0);
+	queue_delayed_work(o2ib_refill_wq, &srq->refill, 0);
 }
 
-static void raise_goal(struct o2ib_srq *srq)
+static void heed_limit(struct o2ib_srq *srq)
 {
 	mutex_lock(&srq->lock);
 	WRITE_ONCE(srq->ran_low, false);
-	srq->limit_is_armed = false;
-	srq->goal = min(2 * srq->goal, srq->device->limits.max_shared);
+	if (srq->limit > 1)
+		srq->goal = min(2 * srq->goal, srq->device->limits.max_shared);
+	else if (srq->moves == READ_ONCE(srq->moves_when_low))
+		while (srq->nr_posted)
+			note_oldest_taken(srq);
+	srq->limit = 0;
 	mutex_unlock(&srq->lock);
 }
 
-/* The event comes once. A device that cannot give it ends up with the highest goal. */
+/* The event comes once. If a device cannot give it, the goal goes straight to the top. */
 static void arm_limit(struct o2ib_srq *srq)
 {
 	struct ib_srq_attr attr = {};
 
 	mutex_lock(&srq->lock);
 	if (needs_limit(srq)) {
-		srq->limit_is_armed = true;
-		attr.srq_limit = srq->goal / 4;
+		srq->limit = wanted_limit(srq);
+		attr.srq_limit = srq->limit;
 	}
 	mutex_unlock(&srq->lock);
-	if (attr.srq_limit && ib_modify_srq(srq->ib, &attr, IB_SRQ_LIMIT))
-		o2ib_srq_ran_low(srq);
+	if (!attr.srq_limit || !ib_modify_srq(srq->ib, &attr, IB_SRQ_LIMIT))
+		return;
+
+	mutex_lock(&srq->lock);
+	srq->goal = srq->device->limits.max_shared;
+	o2ib_srq_post_spares(srq);
+	mutex_unlock(&srq->lock);
 }
 
 /* The answers that would free memory need a buffer to arrive in. */
@@ -194,6 +225,7 @@ static void expel_if_stuck(struct o2ib_srq *srq)
 	struct o2ib_srq_member *member, *largest = NULL;
 
 	mutex_lock(&srq->lock);
+	srq->starved = true;
 	if (!srq->nr_posted && time_after(jiffies, srq->last_moved + EXPEL_AFTER)) {
 		srq->last_moved = jiffies;
 		list_for_each_entry(member, &srq->members, entry)
@@ -211,12 +243,12 @@ static void refill_srq(struct work_struct *work)
 	unsigned int scope = memalloc_noio_save();
 
 	if (READ_ONCE(srq->ran_low))
-		raise_goal(srq);
+		heed_limit(srq);
 	if (o2ib_srq_fill(srq)) {
 		arm_limit(srq);
 	} else {
 		expel_if_stuck(srq);
-		queue_delayed_work(o2ib_srq_wq, &srq->refill, REFILL_RETRY);
+		queue_delayed_work(o2ib_refill_wq, &srq->refill, REFILL_RETRY);
 	}
 	memalloc_noio_restore(scope);
 }
@@ -233,7 +265,7 @@ static void trim_spares(struct work_struct *work)
 		list_move(srq->spare.prev, &unused);
 	srq->fewest_spare = srq->nr_spare;
 	if (srq->nr_spare)
-		queue_delayed_work(o2ib_srq_wq, &srq->trim, TRIM_INTERVAL);
+		queue_delayed_work(o2ib_refill_wq, &srq->trim, TRIM_INTERVAL);
 	mutex_unlock(&srq->lock);
 	free_shared_buffers(&unused, srq->pd);
 }

@@ -7,8 +7,6 @@ struct workqueue_struct *o2ib_deadline_wq;
 struct workqueue_struct *o2ib_dial_wq;
 struct workqueue_struct *o2ib_close_wq;
 struct workqueue_struct *o2ib_control_wq;
-struct workqueue_struct *o2ib_quiet_close_wq;
-struct workqueue_struct *o2ib_quiet_control_wq;
 struct workqueue_struct *o2ib_helper_wq;
 const struct o2ib_net_calls *o2ib_net;
 
@@ -17,12 +15,9 @@ static const struct {
 	struct workqueue_struct **queue;
 	const char *suffix;
 	unsigned int flags;
-	bool narrow;
 } queues[] = {
 	{ &o2ib_control_wq, "_cm" },
 	{ &o2ib_close_wq, "_close", WQ_MEM_RECLAIM },
-	{ &o2ib_quiet_control_wq, "_idle_cm", .narrow = true },
-	{ &o2ib_quiet_close_wq, "_idle_close", WQ_MEM_RECLAIM, .narrow = true },
 	{ &o2ib_dial_wq, "_dial", WQ_MEM_RECLAIM },
 	{ &o2ib_deadline_wq, "_timer", WQ_MEM_RECLAIM },
 	{ &o2ib_data_wq, "", WQ_MEM_RECLAIM | WQ_SYSFS },
@@ -38,14 +33,12 @@ static void destroy_queues(unsigned int count)
 
 static int create_queues(void)
 {
-	/* At least two, so that a driver that hangs over one queue pair does not stop the rest. */
-	int narrow = clamp_t(int, num_online_cpus(), 2, WQ_DFL_ACTIVE);
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(queues); i++) {
 		*queues[i].queue = alloc_workqueue(KBUILD_MODNAME "%s",
-						   WQ_UNBOUND | queues[i].flags,
-						   queues[i].narrow ? narrow : 0, queues[i].suffix);
+						   WQ_UNBOUND | queues[i].flags, 0,
+						   queues[i].suffix);
 		if (!*queues[i].queue) {
 			destroy_queues(i);
 			return -ENOMEM;
@@ -70,6 +63,7 @@ int o2ib_sessions_init(const struct o2ib_net_calls *calls)
 /* Every interface has been destroyed. */
 void o2ib_sessions_exit(void)
 {
+	o2ib_pacing_exit();
 	destroy_queues(ARRAY_SIZE(queues));
 	o2ib_ops_exit();
 }

@@ -20,13 +20,6 @@ extern struct workqueue_struct *o2ib_dial_wq;
 extern struct workqueue_struct *o2ib_close_wq;
 /* It has no rescuer, so its work may call verbs that flush a queue with none. */
 extern struct workqueue_struct *o2ib_control_wq;
-/*
- * In place of the last two, for a connection that was quiet. Thousands of those can close
- * at once and none waits for anything, so a thread for each CPU does them all. More
- * would only take the CPUs from everything else.
- */
-extern struct workqueue_struct *o2ib_quiet_close_wq;
-extern struct workqueue_struct *o2ib_quiet_control_wq;
 /* Not the workers' queue, whose every slot helpers could fill. */
 extern struct workqueue_struct *o2ib_helper_wq;
 extern const struct o2ib_net_calls *o2ib_net;
@@ -116,6 +109,11 @@ void o2ib_peer_forget_failures(struct o2ib_peer *peer);
 
 /* lane.c */
 void o2ib_lane_put(struct o2ib_lane *lane);
+
+/* pacing.c: the first queues the lane's teardown, and the second follows that. */
+void o2ib_teardown_await_turn(struct o2ib_lane *lane);
+void o2ib_teardown_end_turn(void);
+void o2ib_pacing_exit(void);
 
 /* worker.c: all but the first four need the connection's lock. */
 void o2ib_lane_wake(struct o2ib_conn *conn);

@@ -28,11 +28,6 @@ void o2ib_lane_put(struct o2ib_lane *lane)
 	kref_put(&lane->ref, lane_release);
 }
 
-static struct workqueue_struct *freeing_wq(const struct o2ib_lane *lane)
-{
-	return lane->conn.was_quiet ? o2ib_quiet_control_wq : o2ib_control_wq;
-}
-
 static void say_goodbye(struct work_struct *work)
 {
 	struct o2ib_lane *lane = container_of(work, struct o2ib_lane, goodbye);
@@ -55,7 +50,7 @@ void o2ib_lanes_say_goodbye(struct o2ib_ni *ni)
 	lockdep_assert_held(&ni->lock);
 	list_for_each_entry_safe(lane, next, &ni->goodbyes, goodbye_entry) {
 		list_del(&lane->goodbye_entry);
-		queue_work(freeing_wq(lane), &lane->goodbye);
+		queue_work(o2ib_control_wq, &lane->goodbye);
 	}
 }
 
@@ -109,11 +104,14 @@ static void free_queues(struct work_struct *work)
 {
 	struct o2ib_lane *lane = container_of(work, struct o2ib_lane, freeing);
 	unsigned int scope = memalloc_noio_save();
+	bool had_turn = lane->conn.was_quiet;
 
 	o2ib_conn_free_queues(&lane->conn);
 	finish_ended(lane);
 	if (o2ib_conn_can_say_goodbye(&lane->conn) || !postpone_goodbye(lane))
 		say_goodbye(&lane->goodbye);
+	if (had_turn)
+		o2ib_teardown_end_turn();
 	memalloc_noio_restore(scope);
 }
 
@@ -138,7 +136,7 @@ static void teardown(struct work_struct *work)
 	o2ib_conn_shut(conn);
 	log_closing(lane);
 	finish_ended(lane);
-	queue_work(freeing_wq(lane), &lane->freeing);
+	queue_work(o2ib_control_wq, &lane->freeing);
 	memalloc_noio_restore(scope);
 }
 
@@ -179,7 +177,10 @@ static void on_closed(struct o2ib_conn *conn)
 	struct o2ib_lane *lane = o2ib_lane_of(conn);
 
 	end_handshake(lane);
-	queue_work(conn->was_quiet ? o2ib_quiet_close_wq : o2ib_close_wq, &lane->teardown);
+	if (conn->was_quiet)
+		o2ib_teardown_await_turn(lane);
+	else
+		queue_work(o2ib_close_wq, &lane->teardown);
 }
 
 static bool lane_link_is_live(const struct o2ib_conn *conn)

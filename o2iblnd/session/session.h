@@ -121,6 +121,7 @@ struct o2ib_lane {
 	unsigned long handshake_deadline;
 	unsigned long last_used;	/* by the upper layer */
 
+	struct list_head turn_entry;	/* see pacing.c */
 	struct work_struct teardown;
 	struct work_struct freeing;
 	struct work_struct goodbye;

@@ -341,6 +341,7 @@ has_queue_pairs() { (($(queue_pairs) >= $1)); }
 # lnet_use_nets ADDRESS COUNT CONNS_PER_PEER: open them all, then ping as often.
 lnet_use_nets() {
 	local net n
+	eventually 60 lnetctl ping --timeout 20 "$1@o2ib"
 	for ((net = 1; net <= $2; net++)); do
 		eventually 60 lnetctl ping --timeout 20 "$1@o2ib$net"
 		eventually 60 has_queue_pairs $((net * $3 + 1))

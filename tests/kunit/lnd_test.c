@@ -301,23 +301,46 @@ static void messages_fail_before_a_slow_destroy(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, trip->reply.valid_keys, 0);
 }
 
-static void a_storm_of_closes_takes_few_threads(struct kunit *test)
-{
-	unsigned int threads = max(num_online_cpus(), 2U), conns = 2 * threads;
+#define STORM	12
 
-	o2ib_params.tunables.conns_per_peer = conns;
+static void open_for_a_storm(struct kunit *test)
+{
+	o2ib_params.tunables.conns_per_peer = STORM;
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
-	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.b, O2IB_STAT_ESTABLISHED) == conns));
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.b, O2IB_STAT_ESTABLISHED) == STORM));
 	/* Until the sends of that traffic have completed. */
 	msleep(500);
-
 	fake.hold_qp_destroy = true;
+}
+
+#ifdef O2IB_HAVE_DISABLE_WORK
+/* With no review of the pace, as when teardowns keep ending. */
+static void idle_connections_close_a_few_at_a_time(struct kunit *test)
+{
+	unsigned int turns = min_t(unsigned int, num_online_cpus(), 2 * STORM);
+
+	open_for_a_storm(test);
+	disable_delayed_work_sync(rig_pace_review);
 	o2ib_disconnect(rig.a, NID_B);
-	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&fake.held_destroys) >= threads));
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&fake.held_destroys) >= turns));
 	rig_check_traffic(test);
 	msleep(500);
-	KUNIT_EXPECT_EQ(test, atomic_read(&fake.held_destroys), threads);
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake.held_destroys), turns);
+	enable_delayed_work(rig_pace_review);
+}
+#else
+static void idle_connections_close_a_few_at_a_time(struct kunit *test)
+{
+	kunit_skip(test, "this kernel cannot disable a work item");
+}
+#endif
+
+static void teardowns_that_hang_hold_up_no_other(struct kunit *test)
+{
+	open_for_a_storm(test);
+	o2ib_disconnect(rig.a, NID_B);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&fake.held_destroys) == 2 * STORM));
 }
 
 static void a_late_message_spares_a_young_connection(struct kunit *test)
@@ -584,7 +607,8 @@ static struct kunit_case lnd_cases[] = {
 	KUNIT_CASE_SLOW(a_refused_delivery_closes_the_connection),
 	KUNIT_CASE_SLOW(deadlines_name_what_was_awaited),
 	KUNIT_CASE_SLOW(messages_fail_before_a_slow_destroy),
-	KUNIT_CASE_SLOW(a_storm_of_closes_takes_few_threads),
+	KUNIT_CASE_SLOW(idle_connections_close_a_few_at_a_time),
+	KUNIT_CASE_SLOW(teardowns_that_hang_hold_up_no_other),
 	KUNIT_CASE_SLOW(a_late_message_spares_a_young_connection),
 	KUNIT_CASE_SLOW(a_blocked_finish_holds_up_no_other),
 	KUNIT_CASE_SLOW(blocked_finishes_stop_no_connection),

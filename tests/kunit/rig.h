@@ -66,6 +66,7 @@ struct rig {
 };
 
 extern struct rig rig;
+extern struct delayed_work *const rig_pace_review;
 
 /* Evaluates to whether @condition came true in time. */
 #define eventually(condition) ({				\

@@ -187,13 +187,48 @@ static void a_queue_that_runs_low_grows(struct kunit *test)
 {
 	struct o2ib_srq *srq = start_sharing(test, 1000, 1, 70);
 
-	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(srq->limit_is_armed)));
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(srq->limit) == 64));
 	flush_delayed_work(&srq->refill);
 	KUNIT_EXPECT_EQ(test, srq->goal, 256);
 	/* No completion shows this. */
 	fake_half_fill(srq->ib, 256);
 	rig_check_traffic(test);
 	KUNIT_EXPECT_EQ(test, srq->goal, 512);
+}
+
+static void a_queue_that_is_emptied_unseen_is_refilled(struct kunit *test)
+{
+	struct o2ib_srq *srq = start_sharing(test, 1000, 1, DEPTH);
+
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(srq->limit) == 1));
+	msleep(200);
+	fake_half_fill(srq->ib, 1000);
+	expect_one_connection(test);
+}
+
+/* It has them all, and closes with no memory to replace them. */
+static void a_closing_holder_leaves_the_queue_its_buffers(struct kunit *test)
+{
+	struct o2ib_srq *srq = start_sharing(test, 4, 1, 32);
+	struct o2ib_conn *holder = rig_conn(rig.b);
+	struct trip *trips[30], *other = rig_trip(test, DISCARD, NULL);
+	int i;
+
+	rig_send(test, rig.a, NID_A, O2IB_HDR_PUT, NULL, other);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(other->order)));
+	WRITE_ONCE(fake.out_of_memory, true);
+	for (i = 0; i < ARRAY_SIZE(trips); i++)
+		trips[i] = small_put(test, PARK, i);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(srq->starved) && !READ_ONCE(srq->nr_posted)));
+	o2ib_conn_close(holder, O2IB_OPERATOR);
+
+	other = rig_trip(test, DISCARD, NULL);
+	rig_send(test, rig.a, NID_A, O2IB_HDR_PUT, NULL, other);
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(other->order)));
+	WRITE_ONCE(fake.out_of_memory, false);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&o2ib_objects.conns) == 2));
+	for (i = 0; i < ARRAY_SIZE(trips) && trips[i]->parked; i++)
+		o2ib_discard(trips[i]->parked);
 }
 
 static void a_broken_queue_pair_is_noticed(struct kunit *test)
@@ -213,8 +248,8 @@ static void a_broken_queue_is_replaced(struct kunit *test)
 	rig_check_traffic(test);
 }
 
-/* Its sender has been told that it was sent. */
-static void what_came_before_a_disconnect_is_delivered(struct kunit *test)
+/* B's device has it, so A is told that it was sent. But no poller has run. */
+static struct trip *arrived_unseen(struct kunit *test)
 {
 	struct o2ib_srq *srq = start_sharing(test, 100, 1, DEPTH);
 	struct trip *trip;
@@ -224,8 +259,25 @@ static void what_came_before_a_disconnect_is_delivered(struct kunit *test)
 	flush_work(&srq->poller);
 	trip = small_put(test, TAKE, 1);
 	EXPECT_OUTCOME(test, trip->sent, O2IB_OK, 100);
+	return trip;
+}
+
+static void what_came_before_a_disconnect_is_delivered(struct kunit *test)
+{
+	struct trip *trip = arrived_unseen(test);
+
 	fake_event(container_of(rig_conn(rig.b)->id, struct fake_id, id),
 		   RDMA_CM_EVENT_DISCONNECTED, 0, NULL, 0);
+	EXPECT_OUTCOME(test, trip->received, O2IB_OK, 100);
+}
+
+static void so_is_what_came_before_a_failed_send(struct kunit *test)
+{
+	struct trip *trip = arrived_unseen(test);
+
+	fake.paused = true;
+	send_noop(rig_conn(rig.b));
+	fake_fail_qp(rig_conn(rig.b)->qp, IB_WC_RETRY_EXC_ERR);
 	EXPECT_OUTCOME(test, trip->received, O2IB_OK, 100);
 }
 
@@ -279,9 +331,12 @@ static struct kunit_case shared_cases[] = {
 	KUNIT_CASE_SLOW(a_flood_closes_only_its_sender),
 	KUNIT_CASE_SLOW(half_filled_buffers_are_replaced),
 	KUNIT_CASE_SLOW(a_queue_that_runs_low_grows),
+	KUNIT_CASE_SLOW(a_queue_that_is_emptied_unseen_is_refilled),
+	KUNIT_CASE_SLOW(a_closing_holder_leaves_the_queue_its_buffers),
 	KUNIT_CASE_SLOW(a_broken_queue_pair_is_noticed),
 	KUNIT_CASE_SLOW(a_broken_queue_is_replaced),
 	KUNIT_CASE_SLOW(what_came_before_a_disconnect_is_delivered),
+	KUNIT_CASE_SLOW(so_is_what_came_before_a_failed_send),
 	KUNIT_CASE_SLOW(iwarp_does_not_share),
 	KUNIT_CASE_SLOW(nor_does_a_device_that_cannot),
 	KUNIT_CASE_SLOW(each_call_of_a_connect_may_fail),

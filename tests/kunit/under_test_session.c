@@ -7,8 +7,13 @@
 #include "session/init.c"
 #include "session/lane.c"
 #include "session/op.c"
+#include "session/pacing.c"
 #include "session/peer.c"
 #include "session/submit.c"
 #include "session/upcall.c"
 #include "session/watchdog.c"
 #include "session/worker.c"
+
+#include "rig.h"
+
+struct delayed_work *const rig_pace_review = &pace_review;
