@@ -358,11 +358,11 @@ void o2ib_srq_put(struct o2ib_srq *srq)
 	kref_put_mutex(&srq->ref, srq_release, &srq->device->srqs_lock);
 }
 
-/* A poller must keep ahead of the thousands of workers that it feeds. */
+/* At a high priority a poller would preempt the workers for each message, and never batch. */
 int o2ib_srqs_init(void)
 {
 	poller_wq = alloc_workqueue(KBUILD_MODNAME "_srq",
-				    WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+				    WQ_UNBOUND | WQ_MEM_RECLAIM | WQ_SYSFS, 0);
 	if (!poller_wq)
 		return -ENOMEM;
 	o2ib_refill_wq = alloc_workqueue(KBUILD_MODNAME "_refill", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
