@@ -60,7 +60,7 @@ busy_peers() {
 	node a "lnet_use_nets $PEER $nets $conns
 		lst_ready $SELF@o2ib $PEER@o2ib 8 </dev/null
 		lst_add_row crowd $conns $(server_nids 1 $nets) --distribute 1:$nets ping"
-	set -- "$@" "$(calculate "2 * $DURATION")"
+	set -- "$@" "$(calculate "4 * $DURATION")"
 	sample "lst_window crowd $3" "window lnet_messages $3" section=peers "arm=$1" "round=$2" bytes=0
 }
 
