@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Many connections on shared receive queues: all bursting, all blocked, and closing.
+# faults: F36
 # kernels: 6.1 6.12 debug
 # needs: guests
 # timeout: 600
