@@ -67,7 +67,7 @@ static ssize_t faults_write(struct file *file, const char __user *from,
 	text = memdup_user_nul(from, length);
 	if (IS_ERR(text))
 		return PTR_ERR(text);
-	error = o2ib_faults_obey(text);
+	error = o2ib_check_text(text, length, NULL) ?: o2ib_faults_obey(text);
 	kfree(text);
 	return error ?: length;
 }

@@ -67,7 +67,8 @@ static ssize_t device_write(struct file *file, const char __user *from,
 	if (!error) {
 		caller->position = 0;
 		caller->answer.length = 0;
-		error = obey(text, &caller->answer);
+		error = o2ib_check_text(text, length, &caller->answer) ?:
+			obey(text, &caller->answer);
 		mutex_unlock(&caller->lock);
 	}
 	kfree(text);

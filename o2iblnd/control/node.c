@@ -30,6 +30,12 @@ static ssize_t node_store(struct kobject *kobj, struct attribute *attr,
 		return -EPERM;
 	if (!field->store)
 		return -EIO;
+	/* sysfs passes on only the first page of a longer write. */
+	if (length >= PAGE_SIZE)
+		return o2ib_refuse(NULL, -E2BIG, "%s takes less than %lu bytes", attr->name, PAGE_SIZE);
+	error = o2ib_check_text(text, length, NULL);
+	if (error)
+		return error;
 	copy = kmemdup_nul(text, length, GFP_KERNEL);
 	if (!copy)
 		return -ENOMEM;

@@ -11,6 +11,14 @@
 
 const char *const o2ib_rule_actions[O2IB_RULE_ACTIONS] = { "drop", "delay", "disconnect" };
 
+/* All that was written must be read. A program may end its string with NULs. */
+int o2ib_check_text(const char *text, size_t length, struct o2ib_answer *answer)
+{
+	while (length && !text[length - 1])
+		length--;
+	return memchr(text, 0, length) ? o2ib_refuse(answer, -EINVAL, "text follows a NUL") : 0;
+}
+
 /* Returns "" at the end, and leaves @text at an empty string, never NULL. */
 char *o2ib_next_word(char **text)
 {

@@ -43,6 +43,7 @@ __printf(3, 4) int o2ib_refuse(struct o2ib_answer *answer, int error,
 			       const char *format, ...);
 
 /* These cut @text up. @request and @wishes start zeroed. */
+int o2ib_check_text(const char *text, size_t length, struct o2ib_answer *answer);
 char *o2ib_next_word(char **text);
 int o2ib_parse_wish(struct o2ib_wishes *wishes, enum o2ib_tunable which,
 		    char *text, struct o2ib_answer *answer);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Creating and destroying interfaces. link.c brings them up and down. */
 #include <linux/module.h>
+#include <linux/nls.h>
 #include <net/net_namespace.h>
 
 #include "net/internal.h"
@@ -159,12 +160,30 @@ static int iface_start(struct o2ib_iface *iface, struct o2ib_why *why)
 		      o2ib_link_states[link].text);
 }
 
+/* A name goes into logs, JSON, YAML and metrics. */
+static bool is_printable_utf8(const char *name)
+{
+	unicode_t letter;
+	int length;
+
+	for (; *name; name += length) {
+		length = utf8_to_utf32((const u8 *)name, strlen(name), &letter);
+		if (length < 0 || letter < ' ' || (letter >= 0x7f && letter < 0xa0))
+			return false;
+	}
+	return true;
+}
+
 static int check_config(const struct o2ib_ni_config *config, const char *ifname,
 			struct o2ib_why *why)
 {
 	if (config->net >> 16 != O2IB_NET_TYPE_O2IB)
 		return refuse(why, -EINVAL, "%s is not an o2ib net",
 			      o2ib_net_name(config->net).s);
+	if (!is_printable_utf8(ifname))
+		return refuse(why, -EINVAL,
+			      "\"%*pE\" has a control character, or is not UTF-8",
+			      (int)strnlen(ifname, O2IB_IFNAME_SIZE), ifname);
 	if (!*ifname || strlen(ifname) >= O2IB_IFNAME_SIZE || strchr(ifname, '/'))
 		return refuse(why, -EINVAL, "\"%.32s\" is no interface name",
 			      ifname);

@@ -123,6 +123,26 @@ odd_names() {
 		'["42","a\"b\\c","no"]'
 }
 
+bad_text() {
+	local before name
+	before=$(o2ibctl export)
+	for name in 'a\001b' 'a\177' 'a\377' 'a\302\205' '\300\200'; do
+		exits 2 'control character, or is not UTF-8' \
+			o2ibctl net add --net o2ib6 --if "$(printf '%b' "$name")" --wait
+	done
+	printf 'o2ib6(eth1)\0 tos=4' >/tmp/nul
+	printf 'o2ib6(eth1)%5000s' tos=4 >/tmp/long
+	printf 'add_net o2ib6(eth1)\0 tos=4' >/tmp/command
+	exits 1 'Invalid argument' dd if=/tmp/nul of="$S/add_net"
+	exits 1 'too long' dd if=/tmp/long of="$S/add_net" bs=64K
+	exits 1 'Invalid argument' dd if=/tmp/command of=/dev/o2iblnd
+	has "$(logged)" 'text follows a NUL'
+	same "$(o2ibctl export)" "$before"
+
+	printf 'o2ib6(é0) wait\0' >"$S/add_net"
+	o2ibctl net del --net o2ib6 --if é0
+}
+
 metrics() {
 	on a o2ibctl metrics >"$T/metrics"
 	promtool check metrics <"$T/metrics"
@@ -163,5 +183,6 @@ check "fault rules drop, delay and disconnect" at a faults
 check "reading needs no root, and writing needs CAP_NET_ADMIN" at a rights
 check "import is repeatable, and all or nothing" at a round_trip
 check "odd interface names survive export and import" at a odd_names
+check "bad bytes and long writes are refused, and change nothing" at a bad_text
 check "promtool accepts the metrics" metrics
 check "only fault rules need debugfs" at a without_debugfs
