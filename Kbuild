@@ -27,10 +27,11 @@ KBUILD_EXTRA_SYMBOLS += $(O2IB_LUSTRE_SYMVERS)
 endif
 
 ifneq ($(O2IB_TESTS),)
-o2iblnd_example-y := $(call o2ib-objects,examples)
+o2iblnd_example-y := $(patsubst $(src)/%.c,%.o,$(wildcard $(src)/examples/example.c))
+o2iblnd_service-y := $(patsubst $(src)/%.c,%.o,$(wildcard $(src)/examples/service.c))
 o2iblnd_kunit-y := $(call o2ib-objects,tests/kunit)
 o2iblnd_pressure-y := $(call o2ib-objects,tests/pressure)
-o2ib-modules += o2iblnd_example o2iblnd_pressure
+o2ib-modules += o2iblnd_example o2iblnd_service o2iblnd_pressure
 # The suites need guard(), as in Linux 6.5 and EL 8.10, which is a late declaration.
 o2ib-modules += $(and $(CONFIG_KUNIT),$(wildcard $(srctree)/include/linux/cleanup.h),o2iblnd_kunit)
 o2ib-kunit-flags := -Wno-declaration-after-statement $(shell grep -qw disable_work_sync \

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds the example, in a directory of its own, against an installed o2iblnd.
+# Builds the examples, in a directory of their own, against an installed o2iblnd.
 KVER ?= $(shell uname -r)
 O2IBLND := /lib/modules/$(KVER)/o2iblnd
 
-obj-m := o2iblnd_example.o
+obj-m := o2iblnd_example.o o2iblnd_service.o
 o2iblnd_example-y := example.o
+o2iblnd_service-y := service.o
 ccflags-y := -I$(O2IBLND)/include
 KBUILD_EXTRA_SYMBOLS := $(O2IBLND)/Module.symvers
 

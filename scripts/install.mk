@@ -39,7 +39,7 @@ install-docs:
 	$(install_data) -t $(DESTDIR)$(docdir) README.md CONTRIBUTING.md
 	$(install_data) -t $(DESTDIR)$(docdir)/docs docs/*.md
 	$(install_data) -t $(DESTDIR)$(docdir)/docs/ABI docs/ABI/*
-	$(install_data) -t $(DESTDIR)$(docdir)/examples examples/Makefile examples/example.c
+	$(install_data) -t $(DESTDIR)$(docdir)/examples examples/Makefile examples/*.c examples/*.yml
 
 dkmsdir-free:
 	@test ! -e $(dkmsdir)/configure.ac || { echo '$(dkmsdir) is a source tree of' \

@@ -236,6 +236,13 @@ typedef void (*o2ib_peer_lost_fn)(struct o2ib_ni *ni, u64 peer, s64 last_heard);
 void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
 
 /**
+ * o2ib_ni_report_lost_peers() - the upcall of o2ib_ni_enable_failover(), and nothing else
+ * @ni: the interface
+ * @peer_lost: how to tell the owner
+ */
+void o2ib_ni_report_lost_peers(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
+
+/**
  * o2ib_ni_allow_any_order() - say that the owner does not depend on order
  * @ni: the interface
  *
@@ -455,5 +462,41 @@ int o2ib_peer_query(struct o2ib_ni *ni, unsigned int index,
  * Return: 0, or -ENOENT past the last.
  */
 int o2ib_peer_next(struct o2ib_ni *ni, u64 after, struct o2ib_peer_info *info);
+
+/**
+ * o2ib_pings_allow() - let o2ibctl and o2ib_ping() send pings from an interface
+ * @ni: the interface
+ *
+ * The owner's upcalls must first offer all that they get to o2ib_pings_deliver() and
+ * o2ib_pings_finish(), and its own tokens must be even.
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int o2ib_pings_allow(struct o2ib_ni *ni);
+
+/**
+ * o2ib_pings_forbid() - undo o2ib_pings_allow(), before o2ib_ni_destroy()
+ * @ni: the interface
+ */
+void o2ib_pings_forbid(struct o2ib_ni *ni);
+
+/**
+ * o2ib_pings_deliver() - take a delivery if it answers such a ping
+ * @delivery: as given to the deliver upcall
+ * @arrival: likewise
+ *
+ * Return: true if it was taken, and so has been answered.
+ */
+bool o2ib_pings_deliver(struct o2ib_delivery *delivery, const struct o2ib_arrival *arrival);
+
+/**
+ * o2ib_pings_finish() - take a finish if it is such a ping's
+ * @ni: as given to the finish upcall
+ * @token: likewise
+ * @result: likewise
+ *
+ * Return: true if it was taken.
+ */
+bool o2ib_pings_finish(struct o2ib_ni *ni, void *token, const struct o2ib_result *result);
 
 #endif

@@ -4,11 +4,15 @@
  *
  * Every function here may sleep. Handlers run in process context with no lock
  * held, several at a time, and never from inside one of these functions. They
- * may sleep, and may call anything here but o2ib_close() and o2ib_ping(),
+ * may sleep, and may call anything here but o2ib_close() and the pings,
  * but must not wait for another event: that may be queued behind them.
+ *
+ * An event can come, on another thread, before the call that causes it has
+ * returned. That includes the last event, so prepare the context first.
  *
  * Memory is given as a bio_vec iterator of either direction. The iterator is
  * copied; its vector and pages must last until the event marked @last.
+ * o2ib_iter_create() makes one for memory from kmalloc() or vmalloc().
  */
 #ifndef O2IBLND_O2IBLND_H
 #define O2IBLND_O2IBLND_H
@@ -33,6 +37,10 @@ struct o2ib_endpoint;
  *                  handler has returned.
  * @O2IB_EVENT_GET: a peer read from a posted buffer
  * @O2IB_EVENT_UNLINKED: a posted buffer is no longer in use
+ * @O2IB_EVENT_LINK_UP: after o2ib_watch(): this node's NID @nid can be used
+ * @O2IB_EVENT_LINK_DOWN: likewise: it cannot, for now
+ * @O2IB_EVENT_PEER_LOST: likewise: the last connection to @nid, or attempt at one, has
+ *                        failed. A peer that disconnects properly is not lost.
  */
 enum o2ib_event_type {
 	O2IB_EVENT_SENT,
@@ -41,6 +49,9 @@ enum o2ib_event_type {
 	O2IB_EVENT_PUT,
 	O2IB_EVENT_GET,
 	O2IB_EVENT_UNLINKED,
+	O2IB_EVENT_LINK_UP,
+	O2IB_EVENT_LINK_DOWN,
+	O2IB_EVENT_PEER_LOST,
 };
 
 /**
@@ -88,11 +99,46 @@ struct o2ib_endpoint *o2ib_open(void (*handler)(const struct o2ib_event *));
  */
 void o2ib_close(struct o2ib_endpoint *endpoint);
 
+/**
+ * o2ib_watch() - also be told of links that change and peers that are lost
+ * @endpoint: whose handler gets those events, until it is closed
+ * @context: passed back in them. None of them is marked @last.
+ */
+void o2ib_watch(struct o2ib_endpoint *endpoint, void *context);
+
+/**
+ * o2ib_list_nids() - this node's own NIDs, on the nets that this interface can use
+ * @nids: filled in, whether their links are up or not
+ * @max_nids: room in @nids
+ *
+ * Return: how many there are, which may be more than @max_nids.
+ */
+unsigned int o2ib_list_nids(u64 *nids, unsigned int max_nids);
+
+/**
+ * o2ib_iter_create() - describe memory for a buffer or a request
+ * @iter: filled in. Give it to o2ib_iter_destroy() as it is, after the last event.
+ * @memory: from kmalloc(), vmalloc() or the page allocator
+ * @length: its size
+ *
+ * Return: 0, -ENOMEM, or -EINVAL for memory on the stack or in a module's own data.
+ */
+int o2ib_iter_create(struct iov_iter *iter, void *memory, size_t length);
+
+/**
+ * o2ib_iter_destroy() - free what o2ib_iter_create() allocated, but not the memory
+ * @iter: from o2ib_iter_create(), or zeroed
+ */
+void o2ib_iter_destroy(struct iov_iter *iter);
+
 #define O2IB_BUFFER_PUT			BIT(0)	/* peers may write */
 #define O2IB_BUFFER_GET			BIT(1)	/* peers may read */
 #define O2IB_BUFFER_REMOTE_OFFSET	BIT(2)	/* else a running offset */
 #define O2IB_BUFFER_TRUNCATE		BIT(3)	/* else too long is dropped */
 #define O2IB_BUFFER_NO_ACK		BIT(4)
+#define O2IB_BUFFER_MIN_FREE		BIT(5)	/* @min_free is set */
+/* It is unlinked once it is used up, so it must not be given to o2ib_unlink(). */
+#define O2IB_BUFFER_AUTO_UNLINK		BIT(6)
 
 /**
  * struct o2ib_buffer_config - a buffer to post
@@ -106,6 +152,8 @@ void o2ib_close(struct o2ib_endpoint *endpoint);
  *        running offset it also stops when it is full.
  * @data: its memory, which may be left zeroed for none
  * @context: passed back in events
+ * @min_free: with its flag and a running offset, it is full once less than this
+ *            is left. Make it the longest request, and none is dropped.
  */
 struct o2ib_buffer_config {
 	u32 portal;
@@ -117,6 +165,7 @@ struct o2ib_buffer_config {
 	unsigned int uses;
 	struct iov_iter data;
 	void *context;
+	u32 min_free;
 };
 
 /**
@@ -124,8 +173,8 @@ struct o2ib_buffer_config {
  * @endpoint: its owner
  * @config: copied
  *
- * Return: an ERR_PTR(), or the buffer. That stays valid, even when used up,
- * until it is given to o2ib_unlink() or its endpoint is closed.
+ * Return: an ERR_PTR(), or the buffer. Without O2IB_BUFFER_AUTO_UNLINK that stays
+ * valid, even when used up, until it is given to o2ib_unlink() or its endpoint is closed.
  */
 struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 			      const struct o2ib_buffer_config *config);
@@ -140,12 +189,27 @@ struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
  */
 void o2ib_unlink(struct o2ib_buffer *buffer);
 
+/**
+ * o2ib_hold_requests() - have PUTs that match no buffer wait for one to be posted
+ * @endpoint: until it is closed
+ * @portal: their portal
+ * @max_held: a PUT beyond so many is dropped, as is one that has waited for the
+ *            module's timeout
+ *
+ * They are matched in the order of their arrival. Each that waits uses one of its
+ * sender's credits, so a fast sender is slowed down.
+ *
+ * Return: 0, -EINVAL, -ESHUTDOWN, or -EBUSY if another endpoint holds them.
+ */
+int o2ib_hold_requests(struct o2ib_endpoint *endpoint, u32 portal, unsigned int max_held);
+
 #define O2IB_REQUEST_ACK	BIT(0)	/* PUT: ask for an ACK */
 /*
  * GET: a promise that the reply will fill @data, which saves a round trip.
  * Break it only with o2iblnd peers: others may report bytes they did not write.
  */
 #define O2IB_REQUEST_FULL_REPLY	BIT(1)
+#define O2IB_REQUEST_SOURCE	BIT(2)	/* @source is set */
 
 /**
  * struct o2ib_request - a PUT or a GET
@@ -162,6 +226,7 @@ void o2ib_unlink(struct o2ib_buffer *buffer);
  *              closed to get the pages back.
  * @data: source or sink, at most O2IB_MTU bytes; may be left zeroed for none
  * @context: passed back in events
+ * @source: with its flag, the NID to send from, where a net has several interfaces
  */
 struct o2ib_request {
 	u64 nid;
@@ -174,6 +239,7 @@ struct o2ib_request {
 	unsigned int timeout_ms;
 	struct iov_iter data;
 	void *context;
+	u64 source;
 };
 
 /**
@@ -198,7 +264,22 @@ int o2ib_put(struct o2ib_endpoint *endpoint,
 int o2ib_get(struct o2ib_endpoint *endpoint,
 	     const struct o2ib_request *request);
 
-/* An LNet ping is a GET from portal 0 with these match bits. */
+/**
+ * o2ib_cancel() - end requests as if their deadlines had passed
+ * @endpoint: their owner
+ * @context: that of the requests to end
+ *
+ * It does not wait. Each still gets its last event, which says -ECANCELED unless the
+ * request succeeded first. The target may have received it either way.
+ *
+ * Return: how many were unfinished.
+ */
+unsigned int o2ib_cancel(struct o2ib_endpoint *endpoint, const void *context);
+
+/*
+ * An LNet ping is a GET from portal 0 with these match bits. It alone can also be
+ * sent on a net that LNet owns.
+ */
 #define O2IB_PING_MATCH_BITS	BIT_ULL(63)
 
 /**
@@ -214,5 +295,19 @@ int o2ib_get(struct o2ib_endpoint *endpoint,
  */
 int o2ib_ping(u64 nid, unsigned int timeout_ms, u64 *nids,
 	      unsigned int max_nids, struct o2ib_result *result);
+
+/**
+ * o2ib_ping_from() - o2ib_ping(), from one of this node's NIDs
+ * @source: that NID, or 0 for any
+ * @nid: the node
+ * @timeout_ms: as for o2ib_ping()
+ * @nids: likewise
+ * @max_nids: likewise
+ * @result: likewise
+ *
+ * Return: as o2ib_ping().
+ */
+int o2ib_ping_from(u64 source, u64 nid, unsigned int timeout_ms, u64 *nids,
+		   unsigned int max_nids, struct o2ib_result *result);
 
 #endif

@@ -330,18 +330,21 @@ static int ping_failed(int error, const struct o2ib_result *result,
 int o2ib_do_ping(char *text, struct o2ib_answer *answer)
 {
 	struct o2ib_result result = {};
-	u64 nids[MAX_PING_NIDS], nid, started;
+	u64 nids[MAX_PING_NIDS], nid, source = 0, started;
 	unsigned int timeout_ms = 0;
+	char *word;
 	int count, i;
 
 	if (parse_nid(o2ib_next_word(&text), &nid, answer))
 		return -EINVAL;
-	text = strim(text);
-	if (*text && kstrtouint(text, 10, &timeout_ms))
+	word = o2ib_next_word(&text);
+	if (*word && kstrtouint(word, 10, &timeout_ms))
 		return o2ib_refuse(answer, -EINVAL, "the timeout is in milliseconds");
+	if (*strim(text) && parse_nid(text, &source, answer))
+		return -EINVAL;
 
 	started = ktime_get_ns();
-	count = o2ib_ping(nid, timeout_ms, nids, ARRAY_SIZE(nids), &result);
+	count = o2ib_ping_from(source, nid, timeout_ms, nids, ARRAY_SIZE(nids), &result);
 	if (count < 0)
 		return ping_failed(count, &result, answer);
 

@@ -117,6 +117,8 @@ int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 	struct lnet_nid peer;
 	struct lnet_hdr hdr;
 
+	if (o2ib_pings_deliver(delivery, arrival))
+		return 0;
 	if (READ_ONCE(rail->cut_off) || !await_start(rail->lnet))
 		return -ESHUTDOWN;
 	/* LNet takes no more, but an error would close the connection under the peer. */
@@ -224,6 +226,8 @@ void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 	struct o2ib_rail *rail = o2ib_ni_context(transport);
 	struct lnet_msg *msg = token;
 
+	if (o2ib_pings_finish(transport, token, result))
+		return;
 	if (is_direct_reply(msg))
 		lnet_set_reply_msg_len(rail->lnet, msg, result->length);
 	msg->msg_health_status = health_status(msg, result);

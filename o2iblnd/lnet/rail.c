@@ -196,7 +196,7 @@ static int start_rail(struct o2ib_rail *rail)
 
 	if (err)
 		return err;
-	err = follow_partitions(rail) ?: describe_to_lnet(rail);
+	err = follow_partitions(rail) ?: describe_to_lnet(rail) ?: o2ib_pings_allow(rail->transport);
 	if (err) {
 		o2ib_ni_destroy(rail->transport);
 		return err;
@@ -261,6 +261,7 @@ void o2ib_lnet_shutdown(struct lnet_ni *ni)
 {
 	struct o2ib_rail *rail = ni->ni_data;
 
+	o2ib_pings_forbid(rail->transport);
 	WRITE_ONCE(rail->shutting_down, true);
 	cancel_delayed_work_sync(&rail->watch);
 	await_quiet(rail);

@@ -264,9 +264,16 @@ int o2ib_ni_retune(struct o2ib_ni *ni, const struct o2ib_tunables *tunables,
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_retune);
 
-void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost)
+void o2ib_ni_report_lost_peers(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost)
 {
 	WRITE_ONCE(ni->peer_lost, peer_lost);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_report_lost_peers);
+
+void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost)
+{
+	WRITE_ONCE(ni->fails_over, !!peer_lost);
+	o2ib_ni_report_lost_peers(ni, peer_lost);
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_enable_failover);
 

@@ -9,7 +9,8 @@
 
 #define KNOWN_FLAGS	(O2IB_BUFFER_PUT | O2IB_BUFFER_GET |		\
 			 O2IB_BUFFER_REMOTE_OFFSET | O2IB_BUFFER_TRUNCATE | \
-			 O2IB_BUFFER_NO_ACK)
+			 O2IB_BUFFER_NO_ACK | O2IB_BUFFER_MIN_FREE |	\
+			 O2IB_BUFFER_AUTO_UNLINK)
 
 static struct portal {
 	spinlock_t lock;	/* the list, and the offers on it */
@@ -61,12 +62,17 @@ static bool config_valid(const struct o2ib_buffer_config *config)
 	       config->flags & (O2IB_BUFFER_PUT | O2IB_BUFFER_GET) &&
 	       !(config->flags & ~KNOWN_FLAGS) &&
 	       iov_iter_count(&config->data) <= INT_MAX &&
+	       (!(config->flags & O2IB_BUFFER_MIN_FREE) ||
+		(!(config->flags & O2IB_BUFFER_REMOTE_OFFSET) &&
+		 config->min_free <= iov_iter_count(&config->data))) &&
 	       o2ib_iter_valid(&config->data);
 }
 
 struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 			      const struct o2ib_buffer_config *config)
 {
+	/* An event may free @config before this returns. */
+	u32 number = config->portal;
 	struct o2ib_buffer *buffer;
 	struct portal *portal;
 
@@ -80,7 +86,7 @@ struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 	buffer->offer.config = *config;
 	refcount_set(&buffer->ref, 1);
 	INIT_WORK(&buffer->last_event, give_unlinked);
-	portal = &portals[config->portal];
+	portal = &portals[number];
 
 	spin_lock(&endpoint->lock);
 	if (endpoint->closing) {
@@ -94,6 +100,7 @@ struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 	list_add_tail(&buffer->portal_entry, &portal->buffers);
 	spin_unlock(&portal->lock);
 	spin_unlock(&endpoint->lock);
+	o2ib_holding_retry(number);
 	return buffer;
 }
 EXPORT_SYMBOL_GPL(o2ib_post);
@@ -125,7 +132,17 @@ void o2ib_buffers_unlink_all(struct o2ib_endpoint *endpoint)
 	spin_unlock(&endpoint->lock);
 }
 
-/* Returns the buffer with a reference, or NULL to drop the request. */
+/* Under its portal's lock. The transfer that used it up has a reference. */
+static void retire(struct o2ib_buffer *buffer)
+{
+	list_del_init(&buffer->portal_entry);
+	if (buffer->offer.config.flags & O2IB_BUFFER_AUTO_UNLINK) {
+		buffer->unlinked = true;
+		o2ib_buffer_put(buffer);
+	}
+}
+
+/* Returns the buffer with a reference, -ENOENT if none matches, or -EMSGSIZE. */
 struct o2ib_buffer *o2ib_buffer_match(const struct o2ib_wanted *wanted,
 				      struct o2ib_extent *range)
 {
@@ -134,7 +151,7 @@ struct o2ib_buffer *o2ib_buffer_match(const struct o2ib_wanted *wanted,
 	struct portal *portal;
 
 	if (wanted->portal >= O2IB_PORTALS)
-		return NULL;
+		return ERR_PTR(-ENOENT);
 	portal = &portals[array_index_nospec(wanted->portal, O2IB_PORTALS)];
 
 	spin_lock(&portal->lock);
@@ -146,8 +163,10 @@ struct o2ib_buffer *o2ib_buffer_match(const struct o2ib_wanted *wanted,
 	if (match == O2IB_MATCH_TAKEN) {
 		refcount_inc(&buffer->ref);
 		if (o2ib_offer_used_up(&buffer->offer))
-			list_del_init(&buffer->portal_entry);
+			retire(buffer);
 	}
 	spin_unlock(&portal->lock);
-	return match == O2IB_MATCH_TAKEN ? buffer : NULL;
+	if (match == O2IB_MATCH_TAKEN)
+		return buffer;
+	return ERR_PTR(match == O2IB_MATCH_DROP ? -EMSGSIZE : -ENOENT);
 }

@@ -115,6 +115,66 @@ static void reap(struct work_struct *work)
 	}
 }
 
+unsigned int o2ib_cancel(struct o2ib_endpoint *endpoint, const void *context)
+{
+	struct o2ib_transfer *transfer;
+	unsigned int count = 0;
+
+	spin_lock(&endpoint->lock);
+	list_for_each_entry(transfer, &endpoint->transfers, entry) {
+		if (!transfer->is_request || transfer->event.context != context)
+			continue;
+		WRITE_ONCE(transfer->cancelled, true);
+		transfer->deadline = jiffies;
+		watch(transfer);
+		count++;
+	}
+	spin_unlock(&endpoint->lock);
+	return count;
+}
+EXPORT_SYMBOL_GPL(o2ib_cancel);
+
+void o2ib_watch(struct o2ib_endpoint *endpoint, void *context)
+{
+	spin_lock(&endpoint->lock);
+	endpoint->watch_context = context;
+	endpoint->watches = true;
+	spin_unlock(&endpoint->lock);
+}
+EXPORT_SYMBOL_GPL(o2ib_watch);
+
+/* True if it watches, and is then held. One that is not closing has its owner's hold. */
+static bool hold_watcher(struct o2ib_endpoint *endpoint, void **context)
+{
+	bool watches;
+
+	spin_lock(&endpoint->lock);
+	watches = endpoint->watches && !endpoint->closing;
+	if (watches)
+		refcount_inc(&endpoint->users);
+	*context = endpoint->watch_context;
+	spin_unlock(&endpoint->lock);
+	return watches;
+}
+
+void o2ib_tell_watchers(enum o2ib_event_type type, u64 nid)
+{
+	struct o2ib_event event = { .type = type, .nid = nid, .result = o2ib_make_result(O2IB_OK, 0) };
+	struct o2ib_endpoint *endpoint;
+	unsigned long id;
+
+	rcu_read_lock();
+	xa_for_each(&endpoints, id, endpoint) {
+		if (!hold_watcher(endpoint, &event.context))
+			continue;
+		rcu_read_unlock();
+		endpoint->handler(&event);
+		o2ib_endpoint_put(endpoint);
+		rcu_read_lock();
+	}
+	rcu_read_unlock();
+}
+
 struct o2ib_endpoint *o2ib_open(void (*handler)(const struct o2ib_event *))
 {
 	struct o2ib_endpoint *endpoint;
@@ -158,6 +218,7 @@ void o2ib_endpoint_close(struct o2ib_endpoint *endpoint, unsigned long grace)
 		watch(transfer);
 	spin_unlock(&endpoint->lock);
 
+	o2ib_holding_stop(endpoint);
 	o2ib_buffers_unlink_all(endpoint);
 	o2ib_endpoint_put(endpoint);
 	wait_for_completion(&endpoint->unused);

@@ -21,7 +21,8 @@ struct outgoing {
 	struct o2ib_result response;
 	bool wants_response;
 	bool withdrawn;		/* refused after all: no event is due */
-	struct work_struct loopback;
+	struct work_struct loopback;	/* for a request to this node */
+	struct o2ib_pending pending;	/* likewise */
 };
 
 static struct o2ib_reserve outgoing_reserve;
@@ -51,7 +52,7 @@ static void give_event(struct outgoing *request, enum o2ib_event_type type,
 	event.type = type;
 	event.last = last;
 	event.result = *result;
-	if (result->error && READ_ONCE(endpoint->closing))
+	if (result->error && (READ_ONCE(endpoint->closing) || READ_ONCE(request->transfer.cancelled)))
 		event.result = o2ib_make_result(O2IB_CANCELLED, 0);
 	endpoint->handler(&event);
 }
@@ -135,6 +136,7 @@ static void request_expire(struct o2ib_transfer *transfer)
 	struct outgoing *request = container_of(transfer, struct outgoing, transfer);
 
 	stop_awaiting(request);
+	o2ib_withdraw_pending(&request->pending);
 	o2ib_token_abort(&request->sent);
 	o2ib_token_abort(&request->reply);
 }
@@ -158,7 +160,8 @@ static void reply_finish(struct o2ib_token *token, struct o2ib_ni *ni,
 	respond(container_of(token, struct outgoing, reply), *result);
 }
 
-void o2ib_take_response(struct o2ib_delivery *delivery,
+/* False if no request awaits it, and the delivery is then still the caller's. */
+bool o2ib_take_response(struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival)
 {
 	const struct o2ib_hdr *hdr = arrival->hdr;
@@ -166,54 +169,69 @@ void o2ib_take_response(struct o2ib_delivery *delivery,
 	u32 accepted;
 	int err;
 
-	if (request && is_get(request)) {
+	if (!request)
+		return false;
+	if (is_get(request)) {
 		o2ib_token_route(&request->reply, le64_to_cpu(hdr->dst_nid),
 				 arrival->peer);
 		err = o2ib_receive(delivery, &request->message.data,
-				   &request->reply);
+				   o2ib_token_handle(&request->reply));
 		if (err)
 			respond(request, o2ib_refusal(err));
-		return;
+		return true;
 	}
 
 	accepted = le32_to_cpu(hdr->ack.accepted);
 	o2ib_discard(delivery);
-	if (!request)
-		return;
 	if (accepted > request->transfer.event.requested)
 		respond(request, o2ib_make_result(O2IB_BAD_STATUS, 0));
 	else
 		respond(request, o2ib_make_result(O2IB_OK, accepted));
+	return true;
+}
+
+static void copy_locally(struct outgoing *request, struct o2ib_incoming *incoming)
+{
+	bool answered = is_get(request) || o2ib_incoming_wants_ack(incoming);
+	struct o2ib_message *message = &request->message;
+	u32 length = iov_iter_count(&incoming->data);
+	struct o2ib_result result = o2ib_make_result(O2IB_OK, length);
+	struct iov_iter ours = o2ib_iter_slice(&message->data, is_get(request) ? READ : WRITE,
+					       0, length);
+
+	if (is_get(request))
+		o2ib_iter_copy(ours, &incoming->data);
+	else
+		o2ib_iter_copy(incoming->data, &ours);
+	incoming->token.finish(&incoming->token, NULL, &result);
+	if (answered && claim(&message->hdr.handle, NULL))
+		respond(request, result);
+}
+
+static void finish_loopback(struct o2ib_pending *pending, struct o2ib_incoming *incoming)
+{
+	struct outgoing *request = container_of(pending, struct outgoing, pending);
+	struct o2ib_result sent = o2ib_make_result(O2IB_OK, le32_to_cpu(pending->hdr.payload_length));
+
+	if (incoming)
+		copy_locally(request, incoming);
+	sent_finish(&request->sent, NULL, &sent);
 }
 
 /* To one of our own NIDs: the same matching and events, and a plain copy. */
 static void loop_back(struct work_struct *work)
 {
 	struct outgoing *request = container_of(work, struct outgoing, loopback);
-	struct o2ib_message *message = &request->message;
-	struct o2ib_incoming *incoming = o2ib_incoming_match(&message->hdr);
-	struct o2ib_result result;
+	struct o2ib_pending *pending = &request->pending;
+	struct o2ib_incoming *incoming;
 
-	if (incoming) {
-		u32 length = iov_iter_count(&incoming->data);
-		bool answered = is_get(request) ||
-				o2ib_incoming_wants_ack(incoming);
-		struct iov_iter ours = o2ib_iter_slice(&message->data,
-						       is_get(request) ? READ : WRITE,
-						       0, length);
-
-		if (is_get(request))
-			o2ib_iter_copy(ours, &incoming->data);
-		else
-			o2ib_iter_copy(incoming->data, &ours);
-		result = o2ib_make_result(O2IB_OK, length);
-		incoming->token.finish(&incoming->token, NULL, &result);
-		if (answered && claim(&message->hdr.handle, NULL))
-			respond(request, result);
+	pending->resume = finish_loopback;
+	if (o2ib_is_holding(&pending->hdr)) {
+		o2ib_match_or_hold(pending);
+		return;
 	}
-	result = o2ib_make_result(O2IB_OK,
-				  le32_to_cpu(message->hdr.payload_length));
-	sent_finish(&request->sent, NULL, &result);
+	incoming = o2ib_incoming_match(&pending->hdr, NULL);
+	finish_loopback(pending, IS_ERR(incoming) ? NULL : incoming);
 }
 
 static void fill_message(struct o2ib_message *message,
@@ -256,8 +274,8 @@ static struct outgoing *request_alloc(struct o2ib_endpoint *endpoint,
 
 	memset(request, 0, sizeof(*request));
 	fill_message(&request->message, wish, type);
-	request->message.token = &request->sent;
-	request->message.reply_token = &request->reply;
+	request->message.token = o2ib_token_handle(&request->sent);
+	request->message.reply_token = o2ib_token_handle(&request->reply);
 	request->sent.finish = sent_finish;
 	request->reply.finish = reply_finish;
 	request->wants_response = type == O2IB_HDR_GET ||
@@ -265,6 +283,7 @@ static struct outgoing *request_alloc(struct o2ib_endpoint *endpoint,
 	request->transfer = (struct o2ib_transfer) {
 		.endpoint = endpoint,
 		.ref = REFCOUNT_INIT(1 + request->wants_response),
+		.is_request = true,
 		.expire = request_expire,
 		.complete = request_complete,
 		.event.context = wish->context,
@@ -314,6 +333,8 @@ static int launch(struct outgoing *request, struct o2ib_ni *ni,
 		return -ENOMEM;
 	}
 
+	if (!ni)
+		request->pending.hdr = message->hdr;
 	timeout_ms = timeout_ms ?: info.tunables.timeout * MSEC_PER_SEC;
 	request->transfer.deadline = jiffies + msecs_to_jiffies(timeout_ms);
 	o2ib_transfer_start(&request->transfer);
@@ -329,11 +350,13 @@ static int start_request(struct o2ib_endpoint *endpoint,
 			 const struct o2ib_request *wish,
 			 enum o2ib_hdr_type type, unsigned int known_flags)
 {
+	bool ping = type == O2IB_HDR_GET && !wish->portal && wish->match_bits == O2IB_PING_MATCH_BITS;
+	u64 source = wish->flags & O2IB_REQUEST_SOURCE ? wish->source : 0;
 	struct outgoing *request;
 	struct o2ib_ni *ni = NULL;
 	int err, cookie;
 
-	if (wish->portal >= O2IB_PORTALS || wish->flags & ~known_flags ||
+	if (wish->portal >= O2IB_PORTALS || wish->flags & ~(known_flags | O2IB_REQUEST_SOURCE) ||
 	    !wish->nid || wish->nid == O2IB_NID_ANY || !o2ib_iter_valid(&wish->data))
 		return -EINVAL;
 	if (iov_iter_count(&wish->data) > O2IB_MTU)
@@ -343,7 +366,7 @@ static int start_request(struct o2ib_endpoint *endpoint,
 
 	cookie = o2ib_nets_lock();
 	if (wish->nid != O2IB_NID_LO && !o2ib_ni_with_nid(wish->nid)) {
-		ni = o2ib_ni_on_net(o2ib_nid_net(wish->gateway ?: wish->nid));
+		ni = o2ib_choose_ni(o2ib_nid_net(wish->gateway ?: wish->nid), source, ping);
 		err = -ENETUNREACH;
 		if (!ni)
 			goto out;

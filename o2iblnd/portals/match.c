@@ -6,11 +6,12 @@
 bool o2ib_offer_used_up(const struct o2ib_offer *offer)
 {
 	const struct o2ib_buffer_config *config = &offer->config;
+	u32 min_free = config->flags & O2IB_BUFFER_MIN_FREE ? max(config->min_free, 1U) : 1;
 
 	if (config->uses && offer->used >= config->uses)
 		return true;
 	return offer->running_offset &&
-	       offer->running_offset == iov_iter_count(&config->data);
+	       iov_iter_count(&config->data) - offer->running_offset < min_free;
 }
 
 static bool source_allowed(const struct o2ib_buffer_config *config,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The interfaces that the portals layer owns, and their upcalls. */
+/* The interfaces that the portals layer owns or borrows for pings, and their upcalls. */
 #include <linux/async.h>
+#include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
 #include <linux/slab.h>
@@ -13,6 +14,8 @@ struct owned_ni {
 	struct list_head entry;
 	struct list_head doomed;
 	struct o2ib_ni *ni;
+	struct net *netns;
+	bool borrowed;
 };
 
 struct workqueue_struct *o2ib_portals_wq;
@@ -51,13 +54,16 @@ struct o2ib_ni *o2ib_ni_with_nid(u64 nid)
 	struct owned_ni *owned;
 
 	for_each_owned(owned)
-		if (info_of(owned->ni).nid == nid)
+		if (!owned->borrowed && info_of(owned->ni).nid == nid)
 			return owned->ni;
 	return NULL;
 }
 
-/* The first that is up; failing that, one whose sends will say that it is down. */
-struct o2ib_ni *o2ib_ni_on_net(u32 net)
+/*
+ * The first that is up; failing that, one whose sends will say that it is down.
+ * If @source is not 0, only the one with that NID will do.
+ */
+struct o2ib_ni *o2ib_choose_ni(u32 net, u64 source, bool for_ping)
 {
 	struct o2ib_ni *down = NULL;
 	struct owned_ni *owned;
@@ -65,12 +71,66 @@ struct o2ib_ni *o2ib_ni_on_net(u32 net)
 	for_each_owned(owned) {
 		struct o2ib_ni_info info = info_of(owned->ni);
 
-		if (info.net == net && info.up)
+		if (info.net != net || (source && info.nid != source) ||
+		    (owned->borrowed && !for_ping))
+			continue;
+		if (info.up)
 			return owned->ni;
-		if (info.net == net)
-			down = owned->ni;
+		down = owned->ni;
 	}
 	return down;
+}
+
+unsigned int o2ib_list_nids(u64 *nids, unsigned int max_nids)
+{
+	int cookie = o2ib_nets_lock();
+	unsigned int count = 0;
+	struct owned_ni *owned;
+
+	for_each_owned(owned) {
+		u64 nid = info_of(owned->ni).nid;
+
+		if (nid && !owned->borrowed && count++ < max_nids)
+			nids[count - 1] = nid;
+	}
+	o2ib_nets_unlock(cookie);
+	return count;
+}
+EXPORT_SYMBOL_GPL(o2ib_list_nids);
+
+static struct net *netns_of(struct o2ib_ni *ni)
+{
+	struct owned_ni *owned;
+
+	for_each_owned(owned)
+		if (owned->ni == ni)
+			return owned->netns;
+	return NULL;
+}
+
+/*
+ * Writes the answer to a ping, with up to @room NIDs, and says how many. That of @asked
+ * is first, since LNet takes the first for the peer's name. The rest are of its namespace.
+ */
+unsigned int o2ib_describe_nets(struct o2ib_ni *asked, void *ping, unsigned int room)
+{
+	int cookie = o2ib_nets_lock();
+	struct net *netns = netns_of(asked);
+	unsigned int count = 0;
+	struct owned_ni *owned;
+
+	o2ib_encode_ping(ping);
+	if (asked)
+		o2ib_add_to_ping(ping, count++, info_of(asked).nid, true);
+	for_each_owned(owned) {
+		struct o2ib_ni_info info = info_of(owned->ni);
+
+		if (count < room && info.nid && !owned->borrowed && owned->ni != asked &&
+		    (!asked || owned->netns == netns))
+			o2ib_add_to_ping(ping, count++, info.nid, info.up);
+	}
+	o2ib_nets_unlock(cookie);
+	return count;
 }
 
 /*
@@ -85,7 +145,7 @@ void o2ib_token_abort(struct o2ib_token *token)
 
 	for_each_owned(owned)
 		if (local_nid && info_of(owned->ni).nid == local_nid)
-			o2ib_abort(owned->ni, READ_ONCE(token->peer), token);
+			o2ib_abort(owned->ni, READ_ONCE(token->peer), o2ib_token_handle(token));
 	o2ib_nets_unlock(cookie);
 }
 
@@ -99,24 +159,50 @@ static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 		o2ib_discard(delivery);
 	else if (type == O2IB_HDR_PUT || type == O2IB_HDR_GET)
 		o2ib_serve_request(ni, delivery, arrival);
-	else
-		o2ib_take_response(delivery, arrival);
+	else if (!o2ib_take_response(delivery, arrival))
+		o2ib_discard(delivery);
 	return 0;
 }
 
-static void finish(struct o2ib_ni *ni, void *data,
-		   const struct o2ib_result *result)
+bool o2ib_pings_deliver(struct o2ib_delivery *delivery, const struct o2ib_arrival *arrival)
 {
-	struct o2ib_token *token = data;
+	return le32_to_cpu(arrival->hdr->type) == O2IB_HDR_REPLY &&
+	       o2ib_take_response(delivery, arrival);
+}
+EXPORT_SYMBOL_GPL(o2ib_pings_deliver);
 
-	if (token)
-		token->finish(token, ni, result);
+bool o2ib_pings_finish(struct o2ib_ni *ni, void *handle, const struct o2ib_result *result)
+{
+	struct o2ib_token *token = handle - 1;
+
+	if (!((uintptr_t)handle & 1))
+		return false;
+	token->finish(token, ni, result);
+	return true;
+}
+EXPORT_SYMBOL_GPL(o2ib_pings_finish);
+
+/* An ACK has no token. */
+static void finish(struct o2ib_ni *ni, void *handle, const struct o2ib_result *result)
+{
+	o2ib_pings_finish(ni, handle, result);
+}
+
+static void link_changed(struct o2ib_ni *ni, bool up)
+{
+	o2ib_tell_watchers(up ? O2IB_EVENT_LINK_UP : O2IB_EVENT_LINK_DOWN, info_of(ni).nid);
+}
+
+static void peer_lost(struct o2ib_ni *ni, u64 peer, s64 last_heard)
+{
+	o2ib_tell_watchers(O2IB_EVENT_PEER_LOST, peer);
 }
 
 const struct o2ib_upcalls o2ib_portals_upcalls = {
 	.name = "portals",
 	.deliver = deliver,
 	.finish = finish,
+	.link_changed = link_changed,
 };
 
 int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
@@ -130,14 +216,17 @@ int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
 		return -ENOMEM;
 	}
 	ours.upcalls = &o2ib_portals_upcalls;
+	owned->netns = config->netns;
 
 	mutex_lock(&owned_lock);
 	owned->ni = o2ib_ni_create(&ours, why);
 	err = PTR_ERR_OR_ZERO(owned->ni);
-	if (err)
+	if (err) {
 		kfree(owned);
-	else
+	} else {
+		o2ib_ni_report_lost_peers(owned->ni, peer_lost);
 		list_add_tail_rcu(&owned->entry, &owned_nis);
+	}
 	mutex_unlock(&owned_lock);
 	return err;
 }
@@ -162,7 +251,7 @@ static int delete_nis(u32 net, const char *ifname)
 	list_for_each_entry_safe(owned, next, &owned_nis, entry) {
 		struct o2ib_ni_info info = info_of(owned->ni);
 
-		if ((net && info.net != net) ||
+		if (owned->borrowed || (net && info.net != net) ||
 		    (ifname && strcmp(info.ifname, ifname)))
 			continue;
 		list_del_rcu(&owned->entry);
@@ -189,6 +278,37 @@ void o2ib_nets_del_all(void)
 	delete_nis(0, NULL);
 }
 
+int o2ib_pings_allow(struct o2ib_ni *ni)
+{
+	struct owned_ni *owned = kzalloc(sizeof(*owned), GFP_KERNEL);
+
+	if (!owned)
+		return -ENOMEM;
+	owned->ni = ni;
+	owned->borrowed = true;
+	mutex_lock(&owned_lock);
+	list_add_tail_rcu(&owned->entry, &owned_nis);
+	mutex_unlock(&owned_lock);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(o2ib_pings_allow);
+
+void o2ib_pings_forbid(struct o2ib_ni *ni)
+{
+	struct owned_ni *owned, *found = NULL;
+
+	mutex_lock(&owned_lock);
+	list_for_each_entry(owned, &owned_nis, entry)
+		if (owned->ni == ni)
+			found = owned;
+	if (found)
+		list_del_rcu(&found->entry);
+	mutex_unlock(&owned_lock);
+	synchronize_srcu(&owned_srcu);
+	kfree(found);
+}
+EXPORT_SYMBOL_GPL(o2ib_pings_forbid);
+
 int o2ib_portals_init(void)
 {
 	int err = init_srcu_struct(&owned_srcu);
@@ -196,6 +316,7 @@ int o2ib_portals_init(void)
 	if (err)
 		return err;
 	o2ib_buffers_init();
+	o2ib_holding_init();
 	err = o2ib_initiator_init();
 	if (err)
 		goto exit_srcu;
@@ -218,6 +339,7 @@ exit_srcu:
 void o2ib_portals_exit(void)
 {
 	o2ib_nets_del_all();
+	o2ib_holding_exit();
 	destroy_workqueue(o2ib_portals_wq);
 	o2ib_target_exit();
 	o2ib_initiator_exit();

@@ -4,8 +4,7 @@
 
 #include "portals/portals.h"
 
-/* The longest answer that needs no RDMA: 246 NIDs. */
-#define ANSWER_ROOM	3952
+#define ANSWER_ROOM	O2IB_PING_SIZE(O2IB_PING_MAX_NIDS)
 
 struct ping {
 	struct completion done;
@@ -22,7 +21,7 @@ static void ping_event(const struct o2ib_event *event)
 	}
 }
 
-static struct o2ib_result fetch_answer(u64 nid, unsigned int timeout_ms,
+static struct o2ib_result fetch_answer(u64 source, u64 nid, unsigned int timeout_ms,
 				       struct page *page)
 {
 	struct bio_vec vec = { .bv_page = page, .bv_len = ANSWER_ROOM };
@@ -33,6 +32,8 @@ static struct o2ib_result fetch_answer(u64 nid, unsigned int timeout_ms,
 		.match_bits = O2IB_PING_MATCH_BITS,
 		.timeout_ms = timeout_ms,
 		.context = &ping,
+		.flags = O2IB_REQUEST_SOURCE,
+		.source = source,
 	};
 	bool interrupted = false;
 	int err;
@@ -56,13 +57,13 @@ static struct o2ib_result fetch_answer(u64 nid, unsigned int timeout_ms,
 	return ping.result;
 }
 
-int o2ib_ping(u64 nid, unsigned int timeout_ms, u64 *nids,
-	      unsigned int max_nids, struct o2ib_result *result)
+int o2ib_ping_from(u64 source, u64 nid, unsigned int timeout_ms, u64 *nids,
+		   unsigned int max_nids, struct o2ib_result *result)
 {
 	struct page *page = alloc_page(GFP_KERNEL | __GFP_ZERO);
 	int count = 0;
 
-	*result = page ? fetch_answer(nid, timeout_ms, page) :
+	*result = page ? fetch_answer(source, nid, timeout_ms, page) :
 			 o2ib_refusal(-ENOMEM);
 	if (!result->error)
 		count = o2ib_decode_ping(page_address(page), result->length,
@@ -72,5 +73,12 @@ int o2ib_ping(u64 nid, unsigned int timeout_ms, u64 *nids,
 	if (page)
 		__free_page(page);
 	return result->error ?: count;
+}
+EXPORT_SYMBOL_GPL(o2ib_ping_from);
+
+int o2ib_ping(u64 nid, unsigned int timeout_ms, u64 *nids,
+	      unsigned int max_nids, struct o2ib_result *result)
+{
+	return o2ib_ping_from(0, nid, timeout_ms, nids, max_nids, result);
 }
 EXPORT_SYMBOL_GPL(o2ib_ping);

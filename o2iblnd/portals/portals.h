@@ -24,6 +24,8 @@ struct o2ib_endpoint {
 	refcount_t users;	/* its owner, its buffers and its transfers */
 	struct completion unused;
 	struct xarray awaiting;	/* requests that an ACK or REPLY may claim */
+	bool watches;
+	void *watch_context;
 
 	spinlock_t lock;	/* all below; outside a portal's lock */
 	struct list_head buffers;
@@ -44,6 +46,12 @@ struct o2ib_token {
 	u64 peer;
 };
 
+/* Odd, so that the owner of a borrowed interface can tell it from its own. */
+static inline void *o2ib_token_handle(struct o2ib_token *token)
+{
+	return (void *)token + 1;
+}
+
 /* Says where the message is, for o2ib_token_abort(), which may run at once. */
 static inline void o2ib_token_route(struct o2ib_token *token, u64 local_nid,
 				    u64 peer)
@@ -58,6 +66,8 @@ struct o2ib_transfer {
 	struct o2ib_endpoint *endpoint;	/* NULL for portal 0 */
 	refcount_t ref;
 	unsigned long deadline;
+	bool is_request;	/* of ours */
+	bool cancelled;
 	/* Called, perhaps repeatedly, once the deadline has passed. */
 	void (*expire)(struct o2ib_transfer *transfer);
 	/* Gives the last event and frees the transfer. */
@@ -85,7 +95,21 @@ struct o2ib_incoming {
 	struct iov_iter data;
 	struct o2ib_hdr request;
 	struct bio_vec ping_vec;
-	u8 ping[O2IB_PING_ANSWER_SIZE];
+	void *long_ping;	/* if the node has several NIDs */
+	u8 short_ping[O2IB_PING_SIZE(1)];
+};
+
+/* A PUT that may have to wait for a buffer. */
+struct o2ib_pending {
+	struct o2ib_hdr hdr;
+	/* Called once, with no lock held. @incoming is NULL if the PUT is dropped. */
+	void (*resume)(struct o2ib_pending *pending, struct o2ib_incoming *incoming);
+
+	/* Private to holding.c. */
+	struct list_head entry;
+	bool held;
+	unsigned long deadline;
+	struct o2ib_incoming *incoming;
 };
 
 extern struct workqueue_struct *o2ib_portals_wq;
@@ -94,6 +118,7 @@ extern struct workqueue_struct *o2ib_portals_wq;
 void o2ib_endpoint_put(struct o2ib_endpoint *endpoint);
 struct o2ib_endpoint *o2ib_endpoint_find(u32 id);
 void o2ib_endpoint_close(struct o2ib_endpoint *endpoint, unsigned long grace);
+void o2ib_tell_watchers(enum o2ib_event_type type, u64 nid);
 void o2ib_transfer_start(struct o2ib_transfer *transfer);
 void o2ib_transfer_put(struct o2ib_transfer *transfer);
 
@@ -104,10 +129,19 @@ struct o2ib_buffer *o2ib_buffer_match(const struct o2ib_wanted *wanted,
 void o2ib_buffer_put(struct o2ib_buffer *buffer);
 void o2ib_buffers_unlink_all(struct o2ib_endpoint *endpoint);
 
+/* holding.c */
+void o2ib_holding_init(void);
+void o2ib_holding_exit(void);
+bool o2ib_is_holding(const struct o2ib_hdr *hdr);
+void o2ib_match_or_hold(struct o2ib_pending *pending);
+void o2ib_withdraw_pending(struct o2ib_pending *pending);
+void o2ib_holding_retry(u32 portal);
+void o2ib_holding_stop(struct o2ib_endpoint *endpoint);
+
 /* target.c */
 int o2ib_target_init(void);
 void o2ib_target_exit(void);
-struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr);
+struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr, struct o2ib_ni *ni);
 bool o2ib_incoming_wants_ack(const struct o2ib_incoming *incoming);
 void o2ib_serve_request(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival);
@@ -115,14 +149,15 @@ void o2ib_serve_request(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 /* initiator.c */
 int o2ib_initiator_init(void);
 void o2ib_initiator_exit(void);
-void o2ib_take_response(struct o2ib_delivery *delivery,
+bool o2ib_take_response(struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival);
 
 /* nets.c: what these return lasts until o2ib_nets_unlock(). */
 int o2ib_nets_lock(void);
 void o2ib_nets_unlock(int cookie);
 struct o2ib_ni *o2ib_ni_with_nid(u64 nid);
-struct o2ib_ni *o2ib_ni_on_net(u32 net);
+struct o2ib_ni *o2ib_choose_ni(u32 net, u64 source, bool for_ping);
+unsigned int o2ib_describe_nets(struct o2ib_ni *asked, void *ping, unsigned int room);
 void o2ib_token_abort(struct o2ib_token *token);
 
 /* The transport's refusal to take a message, as the result of an event. */

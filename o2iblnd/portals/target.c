@@ -109,26 +109,40 @@ static void incoming_complete(struct o2ib_transfer *transfer)
 
 	if (incoming->buffer)
 		o2ib_buffer_put(incoming->buffer);
+	kfree(incoming->long_ping);
 	o2ib_reserve_give(&incoming_reserve, incoming);
 }
 
-/* A push is acknowledged, so that its sender goes on, but its data is unused. */
-static bool match_ping(struct o2ib_incoming *incoming,
-		       const struct o2ib_wanted *wanted)
+/* Without memory it lists one NID, so that a ping is still answered. */
+static void write_ping_answer(struct o2ib_incoming *incoming, struct o2ib_ni *ni)
 {
-	u32 length = min_t(u32, wanted->length, sizeof(incoming->ping));
+	unsigned int room = min_t(unsigned int, o2ib_list_nids(NULL, 0), O2IB_PING_MAX_NIDS);
+	struct bio_vec *vec = &incoming->ping_vec;
+	void *answer;
 
-	o2ib_encode_ping(le64_to_cpu(incoming->request.dst_nid), incoming->ping);
-	incoming->ping_vec.bv_page = virt_to_page(incoming->ping);
-	incoming->ping_vec.bv_offset = offset_in_page(incoming->ping);
-	incoming->ping_vec.bv_len = sizeof(incoming->ping);
-	iov_iter_bvec(&incoming->data, WRITE, &incoming->ping_vec, 1,
-		      is_put(&incoming->request) ? 0 : length);
-	return wanted->match_bits == O2IB_PING_MATCH_BITS;
+	if (room > 1)
+		incoming->long_ping = kmalloc(O2IB_PING_SIZE(room), GFP_NOWAIT | __GFP_NOWARN);
+	answer = incoming->long_ping ?: incoming->short_ping;
+	vec->bv_len = O2IB_PING_SIZE(o2ib_describe_nets(ni, answer, incoming->long_ping ? room : 1));
+	vec->bv_page = virt_to_page(answer);
+	vec->bv_offset = offset_in_page(answer);
 }
 
-static bool match_buffer(struct o2ib_incoming *incoming,
-			 const struct o2ib_wanted *wanted)
+/* A push is acknowledged, so that its sender goes on, but its data is unused. */
+static int match_ping(struct o2ib_incoming *incoming, const struct o2ib_wanted *wanted,
+		      struct o2ib_ni *ni)
+{
+	if (wanted->match_bits != O2IB_PING_MATCH_BITS)
+		return -ENOENT;
+	if (!is_put(&incoming->request))
+		write_ping_answer(incoming, ni);
+	iov_iter_bvec(&incoming->data, WRITE, &incoming->ping_vec, 1,
+		      min(wanted->length, incoming->ping_vec.bv_len));
+	return 0;
+}
+
+static int match_buffer(struct o2ib_incoming *incoming,
+			const struct o2ib_wanted *wanted)
 {
 	struct o2ib_transfer *transfer = &incoming->transfer;
 	bool put = is_put(&incoming->request);
@@ -136,8 +150,8 @@ static bool match_buffer(struct o2ib_incoming *incoming,
 	struct o2ib_extent range;
 
 	buffer = o2ib_buffer_match(wanted, &range);
-	if (!buffer)
-		return false;
+	if (IS_ERR(buffer))
+		return PTR_ERR(buffer);
 
 	incoming->buffer = buffer;
 	incoming->data = o2ib_iter_slice(&buffer->offer.config.data,
@@ -158,17 +172,21 @@ static bool match_buffer(struct o2ib_incoming *incoming,
 	/* The transport's own deadline applies, until the endpoint closes. */
 	transfer->deadline = jiffies + MAX_JIFFY_OFFSET;
 	o2ib_transfer_start(transfer);
-	return true;
+	return 0;
 }
 
-/* NULL to drop the request. Otherwise its token must be finished. */
-struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr)
+/*
+ * Its token must be finished. Of the errors, -ENOENT means that no buffer matches yet.
+ * Only a ping needs @ni, where it arrived; that is NULL for one from this node.
+ */
+struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr, struct o2ib_ni *ni)
 {
 	struct o2ib_wanted wanted = read_request(hdr);
 	struct o2ib_incoming *incoming = o2ib_reserve_take(&incoming_reserve);
+	int err;
 
 	if (!incoming)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 
 	memset(incoming, 0, sizeof(*incoming));
 	incoming->request = *hdr;
@@ -176,12 +194,12 @@ struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr)
 	incoming->transfer.expire = incoming_expire;
 	incoming->transfer.complete = incoming_complete;
 	refcount_set(&incoming->transfer.ref, 1);
-	if (wanted.portal ? match_buffer(incoming, &wanted) :
-			    match_ping(incoming, &wanted))
+	err = wanted.portal ? match_buffer(incoming, &wanted) : match_ping(incoming, &wanted, ni);
+	if (!err)
 		return incoming;
 
 	o2ib_reserve_give(&incoming_reserve, incoming);
-	return NULL;
+	return ERR_PTR(err);
 }
 
 static int send_reply(struct o2ib_incoming *incoming, struct o2ib_ni *ni)
@@ -190,32 +208,81 @@ static int send_reply(struct o2ib_incoming *incoming, struct o2ib_ni *ni)
 
 	reply.hdr.payload_length = cpu_to_le32(iov_iter_count(&incoming->data));
 	reply.data = incoming->data;
-	reply.token = &incoming->token;
+	reply.token = o2ib_token_handle(&incoming->token);
 	return o2ib_send(ni, &reply);
+}
+
+static void refuse_incoming(struct o2ib_incoming *incoming, int err)
+{
+	struct o2ib_result refusal = o2ib_refusal(err);
+
+	incoming_finish(&incoming->token, NULL, &refusal);
+}
+
+/* For a PUT, or a GET that is answered with pages. */
+static void move_data(struct o2ib_incoming *incoming, struct o2ib_delivery *delivery, u64 peer)
+{
+	int err;
+
+	o2ib_token_route(&incoming->token, le64_to_cpu(incoming->request.dst_nid), peer);
+	err = o2ib_receive(delivery, &incoming->data, o2ib_token_handle(&incoming->token));
+	if (err)
+		refuse_incoming(incoming, err);
+}
+
+/* A delivery may outlive its interface, so this keeps no pointer to that. */
+struct pending_delivery {
+	struct o2ib_pending pending;
+	struct o2ib_delivery *delivery;
+	u64 peer;
+};
+
+static void resume_delivery(struct o2ib_pending *pending, struct o2ib_incoming *incoming)
+{
+	struct pending_delivery *put = container_of(pending, struct pending_delivery, pending);
+
+	if (incoming)
+		move_data(incoming, put->delivery, put->peer);
+	else
+		o2ib_discard(put->delivery);
+	kfree(put);
+}
+
+/* False if there is no memory for that. */
+static bool offer_to_holder(struct o2ib_delivery *delivery, const struct o2ib_arrival *arrival)
+{
+	struct pending_delivery *put = kzalloc(sizeof(*put), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+
+	if (!put)
+		return false;
+	put->pending.hdr = *arrival->hdr;
+	put->pending.resume = resume_delivery;
+	put->delivery = delivery;
+	put->peer = arrival->peer;
+	o2ib_match_or_hold(&put->pending);
+	return true;
 }
 
 void o2ib_serve_request(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival)
 {
-	struct o2ib_incoming *incoming = o2ib_incoming_match(arrival->hdr);
-	struct o2ib_result refusal;
+	struct o2ib_incoming *incoming;
 	int err;
 
-	if (!incoming) {
-		o2ib_discard(delivery);
+	if (o2ib_is_holding(arrival->hdr) && offer_to_holder(delivery, arrival))
 		return;
-	}
 
-	o2ib_token_route(&incoming->token, le64_to_cpu(arrival->hdr->dst_nid),
-			 arrival->peer);
-	if (is_put(arrival->hdr) || arrival->direct) {
-		err = o2ib_receive(delivery, &incoming->data, &incoming->token);
+	incoming = o2ib_incoming_match(arrival->hdr, ni);
+	if (IS_ERR(incoming)) {
+		o2ib_discard(delivery);
+	} else if (is_put(arrival->hdr) || arrival->direct) {
+		move_data(incoming, delivery, arrival->peer);
 	} else {
 		o2ib_discard(delivery);
+		o2ib_token_route(&incoming->token, le64_to_cpu(incoming->request.dst_nid),
+				 arrival->peer);
 		err = send_reply(incoming, ni);
-	}
-	if (err) {
-		refusal = o2ib_refusal(err);
-		incoming_finish(&incoming->token, ni, &refusal);
+		if (err)
+			refuse_incoming(incoming, err);
 	}
 }

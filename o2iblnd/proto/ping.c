@@ -6,6 +6,8 @@
 #define FEATURE_STATUS		0x02
 #define FEATURE_NO_ROUTING	0x04
 #define STATUS_UP		0x15aac0de
+#define STATUS_DOWN		0xdeadface
+#define COUNT_OFFSET		12
 #define FIRST_SEQUENCE		1
 
 static void emit_entry(u8 **out, u64 nid, u32 status)
@@ -16,16 +18,24 @@ static void emit_entry(u8 **out, u64 nid, u32 status)
 }
 
 /* We claim neither multi-rail nor discovery, so peers expect no push. */
-void o2ib_encode_ping(u64 nid, void *bytes)
+void o2ib_encode_ping(void *bytes)
 {
 	u8 *out = bytes;
 
 	emit32(&out, PING_MAGIC);
 	emit32(&out, FEATURE_STATUS | FEATURE_NO_ROUTING);
 	emit32(&out, O2IB_PID_LUSTRE);
-	emit32(&out, 2);
+	emit32(&out, 1);
 	emit_entry(&out, O2IB_NID_LO, FIRST_SEQUENCE);
-	emit_entry(&out, nid, STATUS_UP);
+}
+
+void o2ib_add_to_ping(void *bytes, unsigned int count, u64 nid, bool up)
+{
+	u8 *out = (u8 *)bytes + COUNT_OFFSET;
+
+	emit32(&out, count + 2);
+	out = (u8 *)bytes + O2IB_PING_SIZE(count);
+	emit_entry(&out, nid, up ? STATUS_UP : STATUS_DOWN);
 }
 
 /* Returns how many NIDs arrived and fit, or -1 if this is no ping data. */

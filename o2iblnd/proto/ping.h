@@ -5,9 +5,14 @@
 
 #include <o2iblnd/types.h>
 
-#define O2IB_PING_ANSWER_SIZE	48
+/* The longest answer that needs no RDMA has these, and the loopback. */
+#define O2IB_PING_MAX_NIDS	245
+#define O2IB_PING_SIZE(nids)	(32 + 16 * (nids))
 
-void o2ib_encode_ping(u64 nid, void *bytes);
+/* Writes an answer that lists only the loopback. */
+void o2ib_encode_ping(void *bytes);
+/* @bytes has room for one more than the @count that it lists. */
+void o2ib_add_to_ping(void *bytes, unsigned int count, u64 nid, bool up);
 int o2ib_decode_ping(const void *bytes, size_t size, u64 *nids,
 		     unsigned int room);
 

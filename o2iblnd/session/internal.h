@@ -53,7 +53,7 @@ static inline unsigned long o2ib_ni_connect_time(const struct o2ib_ni *ni)
 {
 	unsigned long timeout = (unsigned long)o2ib_ni_timeout(ni) * HZ;
 
-	if (!READ_ONCE(ni->peer_lost))
+	if (!READ_ONCE(ni->fails_over))
 		return timeout;
 	return min(timeout, max(timeout / 4, 10UL * HZ));
 }

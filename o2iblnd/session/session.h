@@ -34,7 +34,8 @@ struct o2ib_ni {
 	struct net *netns;
 	struct o2ib_tunables tunables;
 	const struct o2ib_upcalls *upcalls;
-	o2ib_peer_lost_fn peer_lost;	/* set if the owner can fail over */
+	o2ib_peer_lost_fn peer_lost;
+	bool fails_over;		/* the owner has other ways to its peers */
 	bool any_order;			/* see o2ib_ni_allow_any_order() */
 	void *context;
 	void *observer;

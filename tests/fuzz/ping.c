@@ -5,12 +5,14 @@
 
 static void round_trip(u64 nid)
 {
-	u8 bytes[O2IB_PING_ANSWER_SIZE];
+	u8 bytes[O2IB_PING_SIZE(2)];
 	u64 nids[3];
 
-	o2ib_encode_ping(nid, bytes);
-	assert(o2ib_decode_ping(bytes, sizeof(bytes), nids, 3) == 2);
-	assert(nids[0] == O2IB_NID_LO && nids[1] == nid);
+	o2ib_encode_ping(bytes);
+	o2ib_add_to_ping(bytes, 0, nid, true);
+	o2ib_add_to_ping(bytes, 1, ~nid, false);
+	assert(o2ib_decode_ping(bytes, sizeof(bytes), nids, 3) == 3);
+	assert(nids[0] == O2IB_NID_LO && nids[1] == nid && nids[2] == ~nid);
 }
 
 void fuzz(struct input *input)

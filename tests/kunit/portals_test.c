@@ -2,6 +2,7 @@
 /* Matching and events, through o2iblnd.h. */
 #include "rig.h"
 
+#include <linux/random.h>
 #include <o2iblnd/o2iblnd.h>
 
 #include "portals/match.h"
@@ -203,16 +204,23 @@ static void bad_calls_are_refused(struct kunit *test)
 	o2ib_close(endpoint);
 }
 
-/* A is the portals layer's, and B the rig's, which sees raw headers. */
-static void start_portals_and_rig(struct kunit *test)
+static void add_net(struct kunit *test, u16 number, const char *ifname)
 {
 	struct o2ib_ni_config config = {
-		.net = o2ib_make_net(0), .ifname = "a", .netns = &init_net,
+		.net = o2ib_make_net(number), .ifname = ifname, .netns = &init_net,
 	};
 	struct o2ib_why why;
 
 	o2ib_default_tunables(&config.tunables);
 	KUNIT_ASSERT_EQ(test, o2ib_net_add(&config, &why), 0);
+}
+
+/* A is the portals layer's, and B the rig's, which sees raw headers. */
+static void start_portals_and_rig(struct kunit *test)
+{
+	struct o2ib_why why;
+
+	add_net(test, 0, "a");
 	rig.b = rig_try_ni("b", 8, &why);
 	KUNIT_ASSERT_FALSE(test, IS_ERR(rig.b));
 }
@@ -307,6 +315,179 @@ static void pinging_oneself(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o2ib_net_del(o2ib_make_net(0), "a"), 0);
 }
 
+static void a_ping_lists_every_nid_once(struct kunit *test)
+{
+	u64 other = o2ib_make_nid(o2ib_make_net(1), ADDR_A), nids[4];
+	struct o2ib_result result;
+
+	KUNIT_EXPECT_EQ(test, o2ib_ping(O2IB_NID_LO, 0, nids, 4, &result), 1);
+	add_net(test, 0, "a");
+	add_net(test, 1, "a");
+	KUNIT_ASSERT_EQ(test, o2ib_ping(O2IB_NID_LO, 0, nids, 4, &result), 3);
+	KUNIT_EXPECT_TRUE(test, nids[0] == O2IB_NID_LO && nids[1] == NID_A && nids[2] == other);
+
+	nids[1] = 0;
+	KUNIT_EXPECT_EQ(test, o2ib_list_nids(nids, 1), 2);
+	KUNIT_EXPECT_TRUE(test, nids[0] == NID_A && !nids[1]);
+	KUNIT_EXPECT_EQ(test, o2ib_ping_from(other, NID_B, 0, nids, 4, &result), -ENETUNREACH);
+}
+
+/* Without the minimum, the third request would be dropped, and every one after it. */
+static void a_nearly_full_buffer_makes_way(struct kunit *test)
+{
+	struct o2ib_endpoint *endpoint = open_endpoint(test);
+	struct log *first = new_log(test), *second = new_log(test);
+	struct o2ib_buffer_config config = {
+		.portal = PORTAL, .flags = PUT | O2IB_BUFFER_MIN_FREE | O2IB_BUFFER_AUTO_UNLINK,
+		.data = area_new(test, PAGES, 0, 250)->iter, .context = first, .min_free = 251,
+	};
+	struct o2ib_request request = {
+		.flags = O2IB_REQUEST_ACK, .data = area_new(test, PAGES, 0, 100)->iter,
+	};
+	int i;
+
+	KUNIT_EXPECT_EQ(test, PTR_ERR(o2ib_post(endpoint, &config)), -EINVAL);
+	config.min_free = 100;
+	o2ib_post(endpoint, &config);
+	config.flags = PUT;
+	config.min_free = 250;
+	config.context = second;
+	o2ib_post(endpoint, &config);
+
+	for (i = 0; i < 4; i++)
+		EXPECT_EVENT(run(test, endpoint, true, request), ACK, 0, 100);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(first->ended)));
+	EXPECT_EVENT(&first->events[2], UNLINKED, 0, 0);
+	/* Without its flag, the field meant nothing. */
+	KUNIT_EXPECT_EQ(test, second->events[1].offset, 100);
+	o2ib_close(endpoint);
+}
+
+static struct log *start_put(struct kunit *test, struct o2ib_endpoint *endpoint, u64 nid,
+			     u64 hdr_data)
+{
+	struct o2ib_request request = {
+		.nid = nid, .portal = PORTAL, .hdr_data = hdr_data, .flags = O2IB_REQUEST_ACK,
+		.context = new_log(test),
+	};
+
+	KUNIT_ASSERT_EQ(test, o2ib_put(endpoint, &request), 0);
+	return request.context;
+}
+
+/* As the rig's B sends it, since both of a node's own NIDs would loop back. */
+static void put_from_b(struct kunit *test, u64 hdr_data)
+{
+	struct outcome *sent = &rig_trip(test, DISCARD, NULL)->sent;
+	struct o2ib_message message = {
+		.peer = NID_A, .token = sent,
+		.hdr.dst_nid = cpu_to_le64(NID_A), .hdr.type = cpu_to_le32(O2IB_HDR_PUT),
+		.hdr.put.portal = cpu_to_le32(PORTAL), .hdr.put.hdr_data = hdr_data,
+	};
+
+	memset(&message.hdr.handle, 0xff, sizeof(message.hdr.handle));
+	KUNIT_ASSERT_EQ(test, o2ib_send(rig.b, &message), 0);
+	EXPECT_OUTCOME(test, *sent, O2IB_OK, 0);
+}
+
+static void held_requests_wait_in_order_within_a_bound(struct kunit *test)
+{
+	struct o2ib_endpoint *endpoint = open_endpoint(test), *other = open_endpoint(test);
+	struct log *log = new_log(test);
+	struct o2ib_buffer_config config = { .portal = PORTAL, .flags = PUT, .context = log };
+	int i;
+
+	start_portals_and_rig(test);
+	KUNIT_ASSERT_EQ(test, o2ib_hold_requests(endpoint, PORTAL, 2), 0);
+	KUNIT_EXPECT_EQ(test, o2ib_hold_requests(other, PORTAL, 2), -EBUSY);
+	for (i = 1; i <= 3; i++)
+		put_from_b(test, i);
+	/* The third is dropped at once, and its credit is owed. */
+	msleep(500);
+	o2ib_unlink(o2ib_post(other, &(struct o2ib_buffer_config) {
+		.portal = PORTAL, .match_bits = 1, .flags = PUT, .context = new_log(test) }));
+	o2ib_post(endpoint, &config);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&log->count) == 2));
+	put_from_b(test, 4);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&log->count) == 3));
+	KUNIT_EXPECT_EQ(test, log->events[0].hdr_data, 1);
+	KUNIT_EXPECT_EQ(test, log->events[1].hdr_data, 2);
+	KUNIT_EXPECT_EQ(test, log->events[2].hdr_data, 4);
+	o2ib_close(endpoint);
+
+	/* rig_exit() would find the delivery if closing left it unanswered. */
+	KUNIT_EXPECT_EQ(test, o2ib_hold_requests(other, PORTAL, 2), 0);
+	put_from_b(test, 5);
+	msleep(200);
+	o2ib_nets_del_all();
+	o2ib_close(other);
+}
+
+static void a_held_request_can_be_cancelled_alone(struct kunit *test)
+{
+	struct o2ib_endpoint *endpoint = open_endpoint(test);
+	struct o2ib_buffer_config config = { .portal = PORTAL, .flags = PUT, .context = new_log(test) };
+	struct log *doomed, *spared;
+
+	KUNIT_ASSERT_EQ(test, o2ib_hold_requests(endpoint, PORTAL, 9), 0);
+	doomed = start_put(test, endpoint, O2IB_NID_LO, 1);
+	spared = start_put(test, endpoint, O2IB_NID_LO, 2);
+	KUNIT_EXPECT_EQ(test, o2ib_cancel(endpoint, doomed), 1);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(doomed->ended)));
+	EXPECT_EVENT(&doomed->events[1], ACK, -ECANCELED, 0);
+	KUNIT_EXPECT_EQ(test, o2ib_cancel(endpoint, doomed), 0);
+
+	o2ib_post(endpoint, &config);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(spared->ended)));
+	EXPECT_EVENT(&spared->events[1], ACK, 0, 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&((struct log *)config.context)->count), 1);
+	o2ib_close(endpoint);
+}
+
+static void only_a_watcher_hears_of_links_and_peers(struct kunit *test)
+{
+	struct o2ib_endpoint *watcher = open_endpoint(test), *plain = open_endpoint(test);
+	struct log *log = new_log(test), *request;
+
+	o2ib_watch(watcher, log);
+	add_net(test, 0, "a");
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&log->count) == 1));
+	request = start_put(test, plain, NID_PLAYED, 0);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&log->count) == 2 && READ_ONCE(request->ended)));
+	fake_device_event(IB_EVENT_DEVICE_FATAL);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&log->count) == 3));
+	o2ib_close(watcher);
+	o2ib_close(plain);
+
+	KUNIT_EXPECT_TRUE(test, log->events[0].type == O2IB_EVENT_LINK_UP && log->events[0].nid == NID_A);
+	KUNIT_EXPECT_TRUE(test, log->events[1].type == O2IB_EVENT_PEER_LOST &&
+			  log->events[1].nid == NID_PLAYED);
+	KUNIT_EXPECT_EQ(test, log->events[2].type, O2IB_EVENT_LINK_DOWN);
+}
+
+static void kernel_memory_needs_no_vector(struct kunit *test)
+{
+	struct o2ib_endpoint *endpoint = open_endpoint(test);
+	struct o2ib_buffer_config config = { .portal = PORTAL, .flags = PUT, .context = new_log(test) };
+	struct o2ib_request request = { .flags = O2IB_REQUEST_ACK };
+	u8 *source = kunit_kmalloc(test, 9001, GFP_KERNEL), *sink = vzalloc(SZ_16K);
+
+	KUNIT_ASSERT_TRUE(test, source && sink);
+	get_random_bytes(source, 9001);
+	KUNIT_EXPECT_EQ(test, o2ib_iter_create(&request.data, &config, 8), -EINVAL);
+	KUNIT_EXPECT_EQ(test, o2ib_iter_create(&request.data, &rig, 8), -EINVAL);
+	KUNIT_EXPECT_EQ(test, o2ib_iter_create(&request.data, source + 1, 9000), 0);
+	KUNIT_EXPECT_EQ(test, o2ib_iter_create(&config.data, sink + 4095, 9000), 0);
+	o2ib_post(endpoint, &config);
+	EXPECT_EVENT(run(test, endpoint, true, request), ACK, 0, 9000);
+	KUNIT_EXPECT_MEMEQ(test, sink + 4095, source + 1, 9000);
+
+	o2ib_close(endpoint);
+	o2ib_iter_destroy(&request.data);
+	o2ib_iter_destroy(&config.data);
+	vfree(sink);
+}
+
 static struct kunit_case portals_cases[] = {
 	KUNIT_CASE(match_filters),
 	KUNIT_CASE(match_ranges),
@@ -317,6 +498,12 @@ static struct kunit_case portals_cases[] = {
 	KUNIT_CASE_SLOW(deadlines_and_closing_need_no_peer),
 	KUNIT_CASE_SLOW(requests_need_no_free_memory),
 	KUNIT_CASE_SLOW(pinging_oneself),
+	KUNIT_CASE_SLOW(a_ping_lists_every_nid_once),
+	KUNIT_CASE_SLOW(a_nearly_full_buffer_makes_way),
+	KUNIT_CASE_SLOW(held_requests_wait_in_order_within_a_bound),
+	KUNIT_CASE_SLOW(a_held_request_can_be_cancelled_alone),
+	KUNIT_CASE_SLOW(only_a_watcher_hears_of_links_and_peers),
+	KUNIT_CASE_SLOW(kernel_memory_needs_no_vector),
 	{}
 };
 

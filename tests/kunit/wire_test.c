@@ -270,7 +270,7 @@ static void both_kinds_of_checksum(struct kunit *test)
 static void ping_data(struct kunit *test)
 {
 	struct bytes reply = first_of(test, "IMMEDIATE credits=1 length=168");
-	u8 *stock = reply.at + 120, ours[O2IB_PING_ANSWER_SIZE];
+	u8 *stock = reply.at + 120, ours[O2IB_PING_SIZE(1)];
 	u64 nid = 0x00050000c0000202, nids[3];
 	int size;
 
@@ -282,7 +282,8 @@ static void ping_data(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o2ib_decode_ping(stock, 48, nids, 1), 1);
 
 	/* Ours differs only in its features and its sequence number. */
-	o2ib_encode_ping(nid, ours);
+	o2ib_encode_ping(ours);
+	o2ib_add_to_ping(ours, 0, nid, true);
 	stock[4] = 0x06;
 	stock[24] = 1;
 	KUNIT_EXPECT_MEMEQ(test, ours, stock, sizeof(ours));
