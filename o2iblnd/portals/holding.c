@@ -11,6 +11,7 @@
 static struct holding {
 	struct mutex lock;	/* all of it; outside an endpoint's lock */
 	struct o2ib_endpoint *holder;
+	bool buffer_posted;	/* no lock: since the held PUTs were last tried */
 	unsigned int max_held;
 	struct list_head held;
 	unsigned int nr_held;
@@ -63,6 +64,7 @@ static void review_held(struct holding *holding, struct list_head *released)
 {
 	struct o2ib_pending *pending, *next;
 
+	WRITE_ONCE(holding->buffer_posted, false);
 	list_for_each_entry_safe(pending, next, &holding->held, entry)
 		if (!holding->holder || time_after(jiffies, pending->deadline) ||
 		    try_to_match(pending))
@@ -85,8 +87,10 @@ static void retry_held(struct work_struct *work)
 /* A buffer has been posted. */
 void o2ib_holding_retry(u32 portal)
 {
-	if (READ_ONCE(holdings[portal].holder))
-		mod_delayed_work(o2ib_portals_wq, &holdings[portal].retry, 0);
+	if (!READ_ONCE(holdings[portal].holder))
+		return;
+	WRITE_ONCE(holdings[portal].buffer_posted, true);
+	mod_delayed_work(o2ib_portals_wq, &holdings[portal].retry, 0);
 }
 
 /* o2ib_is_holding() has said yes. */
@@ -97,7 +101,8 @@ void o2ib_match_or_hold(struct o2ib_pending *pending)
 
 	pending->deadline = jiffies + (unsigned long)o2ib_default_timeout() * HZ;
 	mutex_lock(&holding->lock);
-	review_held(holding, &released);
+	if (READ_ONCE(holding->buffer_posted))
+		review_held(holding, &released);
 	if (try_to_match(pending) || !holding->holder || holding->nr_held >= holding->max_held) {
 		list_add_tail(&pending->entry, &released);
 	} else {
