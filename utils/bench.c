@@ -186,6 +186,8 @@ int run_bench(void)
 	set_text(report, "op", bench.op.s);
 	set_text(report, "nid", bench.nid.s);
 	set_array(report, "runs");
+	if (strcmp(bench.op.s, "ping") && is_lnets(operand_nid(1)))
+		return fail(EXIT_FAILED, "LNet owns that net, so only pings can use it: try 'bench ping', or lst");
 	catch_interrupts();
 
 	for (unsigned int s = 0; s < bench.sizes.count; s++)

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks the way to a peer, and stops at the first thing that is wrong. */
+/* Walks the path to each peer, as far as the first thing that is wrong on it. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
+#include "installed.h"
 #include "selftest.h"
 
 #define TIMEOUT_MS	10000
+/* When no peer is named, so many are tried on each net, until one answers. */
+#define SAMPLE_PEERS	3
 #define PEERS_LOG	"look for this node's NID in the peer's kernel log"
 
 /* A cause is a net's link state, or the reason for a failed message. */
@@ -46,6 +49,29 @@ static const struct diagnosis remote_steps[] = {
 	{ "small", "no_response", "the connection works, but nothing answers: " PEERS_LOG },
 };
 
+static long long exchange_ms;
+static double deadline;		/* by now_seconds(); 0 for none */
+
+/* For the next exchange with a peer; 0 if the time is up. */
+static long long time_allowed(void)
+{
+	long long left = deadline ? (deadline - now_seconds()) * 1000 : exchange_ms;
+
+	return left <= 0 ? 0 : left < exchange_ms ? left : exchange_ms;
+}
+
+/* The kernel's timer may end an exchange a tick before our clock does. */
+static bool was_cut_short(long long timeout_ms)
+{
+	return timeout_ms < exchange_ms && time_allowed() < 20;
+}
+
+/* A fault outweighs something unchecked. */
+static int worse(int first, int second)
+{
+	return first && (first != EXIT_UNCHECKED || !second) ? first : second;
+}
+
 static __printf(3, 4) void record(const char *step, const char *result,
 				  const char *template, ...)
 {
@@ -62,13 +88,22 @@ static __printf(3, 4) void record(const char *step, const char *result,
 	say("%-8s %-14s %s\n", result, step, detail);
 }
 
+static int unchecked(const char *step, const char *subject, const char *why)
+{
+	record(step, "skipped", "%s: %s", subject, why);
+	return EXIT_UNCHECKED;
+}
+
+/* The report's own cause is the first one. */
 static int found(const struct diagnosis *diagnosis, const char *subject, const char *words)
 {
 	record(diagnosis->step, "failed", "%s: %s", subject, words);
-	set_text(report, "cause", diagnosis->cause);
-	set_text(report, "error", words);
-	set_text(report, "remedy", diagnosis->remedy);
-	say("\nRemedy: %s.\n", diagnosis->remedy);
+	if (!get(report, "cause")) {
+		set_text(report, "cause", diagnosis->cause);
+		set_text(report, "error", words);
+		set_text(report, "remedy", diagnosis->remedy);
+	}
+	say("\nRemedy: %s.\n\n", diagnosis->remedy);
 	return EXIT_FAILED;
 }
 
@@ -162,14 +197,21 @@ static int diagnose_ping(const char *nid, json_object *answer)
 	return found(&other, nid, get_text(answer, "error"));
 }
 
-static int check_ping(const char *nid, long long timeout_ms)
+/* A peer that is only a @sample may well be switched off, so its silence is no fault. */
+static int check_ping(json_object *net, const char *nid, bool sample)
 {
+	long long timeout_ms = time_allowed();
 	json_object *answer;
-	int code = transact(&answer, "ping %s %lld", nid, timeout_ms);
+	int code;
 
+	if (!timeout_ms)
+		return unchecked("small", nid, "the deadline has passed");
+	code = transact(&answer, "ping %s %lld %s", nid, timeout_ms, get_text(net, "nid"));
 	if (code)
 		return code;
-	if (get_number(answer, "errno")) {
+	if (get_number(answer, "errno") && (sample || was_cut_short(timeout_ms))) {
+		code = unchecked("small", nid, sample ? get_text(answer, "error") : "the deadline came first");
+	} else if (get_number(answer, "errno")) {
 		code = diagnose_ping(nid, answer);
 	} else {
 		record("peer_listener", "ok", "%s", nid);
@@ -180,22 +222,29 @@ static int check_ping(const char *nid, long long timeout_ms)
 	return code;
 }
 
-static int check_transfer(const char *op, const char *nid, long long timeout_ms, bool *possible)
+static int check_transfer(const char *op, const char *nid, bool *possible)
 {
 	static const struct diagnosis lost = {
 		"large", "large_failed", "check that both ends and every switch between them have the same MTU, and that RoCE's class is lossless"
 	}, damaged = {
 		"large", "wrong_bytes", "stop using this path, and check the adapters' firmware and both nodes' memory"
 	};
-	json_object *run = json_object_new_object();
+	long long timeout_ms = time_allowed();
+	json_object *run;
 	char plan[256];
 	int code;
 
+	*possible = false;
+	if (!timeout_ms)
+		return unchecked("large", nid, "the deadline has passed");
+	run = json_object_new_object();
 	snprintf(plan, sizeof(plan), "op=%s nid=%s size=%u count=1 verify=1 timeout_ms=%lld",
 		 op, nid, O2IB_MTU, timeout_ms);
 	code = selftest_run(plan, run);
 	*possible = get_number(run, "errno") != ENOPKG;
-	if (!*possible)
+	if (get_number(run, "failed") && was_cut_short(timeout_ms))
+		code = unchecked("large", nid, "the deadline came first");
+	else if (!*possible)
 		record("large", "skipped", "the peer does not run o2iblnd_selftest");
 	else if (get_number(run, "wrong"))
 		code = found(&damaged, nid, "a transfer arrived with wrong bytes");
@@ -207,39 +256,84 @@ static int check_transfer(const char *op, const char *nid, long long timeout_ms,
 	return code;
 }
 
-static int check_peer(json_object *net, u64 peer, long long timeout_ms)
+static int check_bulk(u64 peer)
 {
 	struct o2ib_name nid = o2ib_nid_name(peer);
-	int code = check_net(net) ?: check_route(net, peer);
 	bool possible;
+	int code;
 
-	if (code)
-		return code;
-	if (!has_text(net, "owner", "portals")) {
-		record("handshake", "skipped", "the net is LNet's: go on with 'lnetctl ping %s'", nid.s);
+	if (is_lnets(peer)) {
+		record("large", "skipped", "LNet owns the net: use lst");
 		return EXIT_OK;
 	}
-	code = check_ping(nid.s, timeout_ms);
-	if (code)
-		return code;
 	if (access("/dev/o2iblnd_selftest", F_OK)) {
 		record("large", "skipped", "it needs o2iblnd_selftest at both ends");
 		return EXIT_OK;
 	}
-	code = check_transfer("put", nid.s, timeout_ms, &possible);
-	return code || !possible ? code : check_transfer("get", nid.s, timeout_ms, &possible);
+	code = check_transfer("put", nid.s, &possible);
+	return code || !possible ? code : check_transfer("get", nid.s, &possible);
 }
 
-static int check_way(json_object *nets, u64 peer, long long timeout_ms)
+/* From each of this node's interfaces on the peer's net. */
+static int check_peer(json_object *nets, u64 peer)
 {
 	struct o2ib_name name = o2ib_net_name(o2ib_nid_net(peer));
-	json_object *best = NULL;
+	int code = EXIT_OK, rails = 0;
 
-	for_each_item(net, nets)
-		if (has_text(net, "net", name.s) &&
-		    (!best || (has_text(net, "state", "up") && !has_text(best, "state", "up"))))
-			best = net;
-	return best ? check_peer(best, peer, timeout_ms) : explain_no_net(name.s);
+	for_each_item(net, nets) {
+		if (!has_text(net, "net", name.s))
+			continue;
+		rails++;
+		code = worse(code, check_net(net) ?: check_route(net, peer) ?:
+				   check_ping(net, o2ib_nid_name(peer).s, false));
+	}
+	if (!rails)
+		return explain_no_net(name.s);
+	return code ?: check_bulk(peer);
+}
+
+/* The peers that @net has now, and then those that have failed lately. */
+static json_object *known_peers(json_object *net)
+{
+	static const char *const keys[] = { "nid", "local_nid", NULL };
+	json_object *all, *failed = read_failed_peers("*"), *peers = json_object_new_object();
+	char pattern[128];
+
+	/* An interface's name may have the characters of a pattern. */
+	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/nets/%s:*/peers/*", get_text(net, "net"));
+	all = read_directories(pattern, keys);
+	for_each_item(peer, failed)
+		if (get_number(peer, "age") < FAILURE_COUNTS_FOR)
+			json_object_array_add(all, json_object_get(peer));
+	for_each_item(peer, all)
+		if (has_text(peer, "local_nid", get_text(net, "nid")) &&
+		    !has_text(peer, "nid", get_text(net, "nid")) &&
+		    json_object_object_length(peers) < SAMPLE_PEERS)
+			json_object_object_add(peers, get_text(peer, "nid"), NULL);
+	json_object_put(failed);
+	json_object_put(all);
+	return peers;
+}
+
+/* A net whose link is up may still reach nobody. The last peer that is tried decides. */
+static int check_reach(json_object *net)
+{
+	json_object *peers = known_peers(net);
+	int left = json_object_object_length(peers), code = EXIT_UNCHECKED;
+
+	if (!left) {
+		unchecked("peer", get_text(net, "nid"), "it knows of no peer: name one");
+	} else if (access("/dev/o2iblnd", W_OK)) {
+		unchecked("peer", get_text(net, "nid"), "trying a peer needs root");
+	} else {
+		struct json_object_iter peer;
+
+		json_object_object_foreachC(peers, peer)
+			if (code == EXIT_UNCHECKED)
+				code = check_ping(net, peer.key, --left);
+	}
+	json_object_put(peers);
+	return code;
 }
 
 static int check_nets(json_object *nets)
@@ -249,32 +343,65 @@ static int check_nets(json_object *nets)
 	if (!json_object_array_length(nets))
 		return explain_no_net("");
 	for_each_item(net, nets)
-		code = code ?: check_net(net);
+		code = worse(code, check_net(net) ?: option("local") ? EXIT_OK : check_reach(net));
 	return code;
+}
+
+static void warn_of_difference(const char *step, const char *words)
+{
+	record(step, "warning", "%s", words);
+}
+
+static void conclude(int code)
+{
+	bool skipped = false;
+
+	for_each_item(step, get(report, "steps"))
+		skipped = skipped || has_text(step, "result", "skipped");
+	if (code == EXIT_UNCHECKED)
+		fail(code, "no fault was found, but the check is incomplete");
+	else if (!code && option("local"))
+		say("\nThis node's nets are up. No peer was tried.\n");
+	else if (!code)
+		say("\n%s\n", skipped ? "No fault was found, but note what was skipped." :
+					"No fault was found.");
+}
+
+static void read_doctors_options(void)
+{
+	long long limit_ms = option_milliseconds("deadline", 0);
+
+	exchange_ms = option_milliseconds("timeout", TIMEOUT_MS) ?: TIMEOUT_MS;
+	deadline = limit_ms ? now_seconds() + limit_ms / 1e3 : 0;
+	if (option("local") && operand_count)
+		usage_error("--local tries no peer, so it takes no NID");
+	for (int i = 0; i < operand_count; i++)
+		if (operand_nid(i) == O2IB_NID_LO)
+			usage_error("0@lo is on no network: name a peer, or nobody");
 }
 
 int run_doctor(void)
 {
 	static const struct diagnosis no_module = { "module", "no_module", "run 'modprobe o2iblnd'" };
-	long long timeout_ms = option_milliseconds("timeout", TIMEOUT_MS);
-	u64 peer = operand_count ? operand_nid(0) : 0;
 	char version[MAX_VALUE];
+	int code = EXIT_OK;
 	json_object *nets;
-	int code;
 
-	if (peer == O2IB_NID_LO)
-		usage_error("0@lo is on no network: name a peer, or nobody");
+	read_doctors_options();
 	set_array(report, "steps");
 	if (!read_value(SYSFS_ROOT "/version", version)) {
 		found(&no_module, "o2iblnd", "the module is not loaded");
 		return EXIT_NO_MODULE;
 	}
 	record("module", "ok", "o2iblnd %s", version);
+	compare_with_installed(warn_of_difference);
 
 	nets = read_nets();
-	code = peer ? check_way(nets, peer, timeout_ms) : check_nets(nets);
+	for (int i = 0; i < operand_count; i++)
+		code = worse(code, check_peer(nets, operand_nid(i)));
+	if (!operand_count)
+		code = check_nets(nets);
 	json_object_put(nets);
-	if (!code)
-		say("\nNothing is wrong.\n");
+	conclude(code);
 	return code;
 }

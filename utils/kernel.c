@@ -177,6 +177,47 @@ json_object *read_nets(void)
 	return read_directories(SYSFS_ROOT "/nets/*", NULL);
 }
 
+/* Those whose last connection failed, and that have none now. @nid may be "*". */
+json_object *read_failed_peers(const char *nid)
+{
+	static const char *const keys[] = { "state", NULL };
+	json_object *all, *live, *failed = json_object_new_array();
+	char pattern[128];
+
+	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/failed_peers/%s", nid);
+	all = read_directories(pattern, NULL);
+	for_each_item(peer, all) {
+		bool down = has_text(peer, "state", "down");
+
+		snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/conns_by_peer/%s/*", get_text(peer, "nid"));
+		live = read_directories(pattern, keys);
+		for_each_item(conn, live)
+			down = down && !has_text(conn, "state", "established");
+		if (down)
+			json_object_array_add(failed, json_object_get(peer));
+		json_object_put(live);
+	}
+	json_object_put(all);
+	return failed;
+}
+
+/* Is @nid on a net that this node has only through LNet? */
+bool is_lnets(u64 nid)
+{
+	static const char *const keys[] = { "owner", NULL };
+	json_object *nets;
+	char pattern[128];
+	bool lnets;
+
+	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/nets/%s:*", o2ib_net_name(o2ib_nid_net(nid)).s);
+	nets = read_directories(pattern, keys);
+	lnets = json_object_array_length(nets);
+	for_each_item(net, nets)
+		lnets = lnets && !has_text(net, "owner", "portals");
+	json_object_put(nets);
+	return lnets;
+}
+
 static void parse_answer(char *text, json_object *answer)
 {
 	json_object *nids = set_array(answer, "nids");

@@ -52,13 +52,25 @@ static void print_label(const char *name, const char *value)
 	putchar('"');
 }
 
-static void print_net_sample(const char *name, json_object *net, const char *label,
-			     long long value)
+static void print_net_name(const char *name, json_object *net, const char *label)
 {
 	printf("o2iblnd_%s{", name);
 	print_label("net", get_text(net, "net"));
 	print_label(",interface", get_text(net, "interface"));
-	printf("%s} %lld\n", label ?: "", value);
+	printf("%s} ", label ?: "");
+}
+
+static void print_net_sample(const char *name, json_object *net, const char *label,
+			     long long value)
+{
+	print_net_name(name, net, label);
+	printf("%lld\n", value);
+}
+
+static void print_net_seconds(const char *name, json_object *net, const char *ms_key)
+{
+	print_net_name(name, net, NULL);
+	printf("%.3f\n", get_number(net, ms_key) / 1e3);
 }
 
 static json_object *read_net_metrics(void)
@@ -90,6 +102,63 @@ static void print_nets(void)
 	json_object_put(nets);
 }
 
+static const struct {
+	const char *seconds;
+	const char *key;
+} latency_buckets[] = {
+	{ ",le=\"0.01\"", "stats/over_10ms" },
+	{ ",le=\"0.1\"", "stats/over_100ms" },
+	{ ",le=\"1\"", "stats/over_1s" },
+	{ ",le=\"10\"", "stats/over_10s" },
+};
+
+/* The counters move while they are read, and a histogram's buckets must not fall. */
+static void print_latency(json_object *net)
+{
+	long long all = get_number(net, "stats/finished"), within = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(latency_buckets); i++) {
+		long long count = all - get_number(net, latency_buckets[i].key);
+
+		within = count > within ? count : within;
+		print_net_sample("message_seconds_bucket", net, latency_buckets[i].seconds, within);
+	}
+	print_net_sample("message_seconds_bucket", net, ",le=\"+Inf\"", all);
+	print_net_seconds("message_seconds_sum", net, "stats/latency_ms");
+	print_net_sample("message_seconds_count", net, NULL, all);
+}
+
+/* Apart from the rest, since a module that was loaded before an upgrade lacks these files. */
+static void print_health(void)
+{
+	static const char *const keys[] = {
+		"net", "interface", "longest_wait_ms", "stats/link_downs", "stats/latency_ms",
+		"stats/over_10s", "stats/over_1s", "stats/over_100ms", "stats/over_10ms",
+		"stats/finished", NULL
+	};
+	json_object *nets = read_directories(SYSFS_ROOT "/nets/*", keys), *failed;
+	int down = 0;
+
+	print_header("link_downs_total", "Times that the net went down");
+	for_each_item(net, nets)
+		print_net_sample("link_downs_total", net, NULL, get_number(net, "stats/link_downs"));
+	print_header("longest_wait_seconds", "The age of the oldest unfinished message");
+	for_each_item(net, nets)
+		print_net_seconds("longest_wait_seconds", net, "longest_wait_ms");
+	puts("# HELP o2iblnd_message_seconds How long messages took, well or not.\n"
+	     "# TYPE o2iblnd_message_seconds histogram");
+	for_each_item(net, nets)
+		print_latency(net);
+	json_object_put(nets);
+
+	failed = read_failed_peers("*");
+	for_each_item(peer, failed)
+		down += get_number(peer, "age") < FAILURE_COUNTS_FOR;
+	print_header("peers_down", "Peers that failed in the last hour and are not back");
+	printf("o2iblnd_peers_down %d\n", down);
+	json_object_put(failed);
+}
+
 static void print_directory(const char *name, const char *help, const char *label,
 			    const char *path)
 {
@@ -119,6 +188,7 @@ int run_metrics(void)
 	print_header("build_info", "The module's version");
 	printf("o2iblnd_build_info{version=\"%s\"} 1\n", version);
 	print_nets();
+	print_health();
 	print_directory("objects", "What exists now", "kind", SYSFS_ROOT "/objects");
 	print_directory("connections_closed_total", "Connections that ended", "reason",
 			SYSFS_ROOT "/closed");

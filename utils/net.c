@@ -86,7 +86,7 @@ int run_net_del(void)
  * a table of @columns will be printed, nothing else is read.
  */
 static int gather(const char *title, const char *pattern, const struct column *columns,
-		  const char *key, const char *wanted)
+		  const char *key, const char *wanted, void (*add_more)(json_object *, const char *))
 {
 	const char *keys[MAX_COLUMNS + 1] = {};
 	json_object *all, *rows;
@@ -103,6 +103,8 @@ static int gather(const char *title, const char *pattern, const struct column *c
 		if (!*wanted || has_text(row, key, wanted))
 			json_object_array_add(rows, json_object_get(row));
 	json_object_put(all);
+	if (add_more)
+		add_more(rows, wanted);
 
 	if (*wanted && !json_object_array_length(rows))
 		return fail(EXIT_NOT_FOUND, "%s is not among the %s", wanted, title);
@@ -140,7 +142,7 @@ static bool any_net_is_elsewhere(void)
 int run_net_show(void)
 {
 	int code = gather("nets", SYSFS_ROOT "/nets/*", NULL, "net",
-			  option("net") ? net_option().s : "");
+			  option("net") ? net_option().s : "", NULL);
 	const struct column columns[] = {
 		{ "NET", "net" }, { "INTERFACE", "interface" }, { "NID", "nid" },
 		{ "STATE", "state" }, { "DEVICE", "device" }, { "OWNER", "owner" },
@@ -157,6 +159,33 @@ static struct o2ib_name optional_nid(void)
 	return operand_count ? o2ib_nid_name(operand_nid(0)) : (struct o2ib_name) {};
 }
 
+/* A peer that has failed is shown even after the module has let go of it. */
+static void add_failures(json_object *rows, const char *wanted)
+{
+	json_object *failed = read_failed_peers(*wanted ? wanted : "*"), *listed = json_object_new_object();
+
+	for_each_item(row, rows)
+		json_object_object_add(listed, get_text(row, "nid"), json_object_get(row));
+	for_each_item(peer, failed) {
+		json_object *row = json_object_object_get(listed, get_text(peer, "nid"));
+
+		if (!row) {
+			row = append_object(rows);
+			set_number(row, "connections", 0);
+			set_text(row, "local_nid", get_text(peer, "local_nid"));
+			set_text(row, "nid", get_text(peer, "nid"));
+			set_text(row, "state", "down");
+			set_number(row, "waiting", 0);
+		}
+		if (!*get_text(row, "last_failure"))
+			set_text(row, "last_failure", get_text(peer, "last_failure"));
+		set_text(row, "recent_failures", get_text(peer, "recent_failures"));
+		set_number(row, "failure_age", get_number(peer, "age"));
+	}
+	json_object_put(listed);
+	json_object_put(failed);
+}
+
 int run_peer_show(void)
 {
 	static const struct column columns[] = {
@@ -168,7 +197,7 @@ int run_peer_show(void)
 	char pattern[128];
 
 	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/nets/*/peers/%s", *nid.s ? nid.s : "*");
-	return gather("peers", pattern, columns, "nid", nid.s) ?: show("peers", columns);
+	return gather("peers", pattern, columns, "nid", nid.s, add_failures) ?: show("peers", columns);
 }
 
 int run_conn_show(void)
@@ -185,7 +214,7 @@ int run_conn_show(void)
 	/* After an upgrade, the module that is still loaded may lack these links. */
 	if (*nid.s && !access(SYSFS_ROOT "/conns_by_peer", F_OK))
 		snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/conns_by_peer/%s/*", nid.s);
-	return gather("conns", pattern, columns, "peer_nid", nid.s) ?: show("conns", columns);
+	return gather("conns", pattern, columns, "peer_nid", nid.s, NULL) ?: show("conns", columns);
 }
 
 int run_list_nids(void)

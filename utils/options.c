@@ -15,15 +15,15 @@
 static const struct option known[] = {
 	/* Every command takes the first four. */
 	FLAG("help"), FLAG("version"), FLAG("json"), FLAG("yaml"),
-	FLAG("dry-run"), FLAG("histogram"), FLAG("keep-going"), FLAG("miss"),
+	FLAG("dry-run"), FLAG("histogram"), FLAG("keep-going"), FLAG("local"), FLAG("miss"),
 	FLAG("no-full-reply"), FLAG("values"), FLAG("verbose"), FLAG("verify"),
 	FLAG("wait"),
 	VALUE("concurrency"), VALUE("conns-per-peer"), VALUE("count"),
-	VALUE("delay"), VALUE("duration"), VALUE("every"), VALUE("if"),
+	VALUE("deadline"), VALUE("delay"), VALUE("duration"), VALUE("every"), VALUE("if"),
 	VALUE("interval"), VALUE("layout"), VALUE("net"), VALUE("offset"),
 	VALUE("peer-credits"), VALUE("peer-credits-hiw"), VALUE("remote-layout"),
 	VALUE("remote-offset"), VALUE("remote-size"), VALUE("size"),
-	VALUE("timeout"), VALUE("tos"),
+	VALUE("source"), VALUE("timeout"), VALUE("tos"),
 	{}
 };
 
@@ -182,6 +182,16 @@ u64 operand_nid(int index)
 	wrong = o2ib_parse_nid(operands[index], &nid);
 	if (wrong)
 		usage_error("'%s': %s", operands[index], wrong);
+	return nid;
+}
+
+/* 0 if it was not given. */
+u64 option_nid(const char *name)
+{
+	u64 nid = 0;
+
+	if (option(name))
+		check_option(name, o2ib_parse_nid(option(name), &nid));
 	return nid;
 }
 

@@ -24,6 +24,7 @@ long long option_milliseconds(const char *name, long long otherwise);
 unsigned int option_sizes(const char *name, const char *otherwise, long long max,
 			  long long *list, unsigned int room);
 struct o2ib_name choose(const char *what, const char *word, const char *choices);
+u64 option_nid(const char *name);
 u64 operand_nid(int index);
 bool operand_is_all(int index);
 struct o2ib_name operand_nid_or_all(int index);

@@ -68,6 +68,7 @@ int run_ping(void)
 	long long count = option_number("count", 1, INT_MAX, 1);
 	long long timeout = option_milliseconds("timeout", PING_TIMEOUT_MS);
 	long long interval = option_milliseconds("interval", PING_INTERVAL_MS);
+	u64 source = option_nid("source");
 	struct tally tally = {};
 	json_object *answer;
 	int code = EXIT_OK;
@@ -76,7 +77,8 @@ int run_ping(void)
 	set_array(report, "nids");
 	catch_interrupts();
 	while (tally.sent < count && !interrupted) {
-		int refused = transact(&answer, "ping %s %lld", nid.s, timeout);
+		int refused = transact(&answer, "ping %s %lld %s", nid.s, timeout,
+				       source ? o2ib_nid_name(source).s : "");
 
 		if (refused)
 			return refused;

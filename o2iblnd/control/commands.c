@@ -304,6 +304,7 @@ int o2ib_do_reset_stats(char *text, struct o2ib_answer *answer)
 		return o2ib_refuse(answer, -EINVAL, "reset_stats takes 1");
 	o2ib_reset_stats();
 	o2ib_history_reset_counts();
+	o2ib_failed_peers_clear();
 	return 0;
 }
 

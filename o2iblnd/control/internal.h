@@ -69,7 +69,7 @@ void o2ib_node_del(struct o2ib_node *node);
 __printf(2, 3) int o2ib_emit(char *page, const char *format, ...);
 
 /* sysfs.c */
-extern struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir, *o2ib_by_peer_dir;
+extern struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir, *o2ib_by_peer_dir, *o2ib_failed_dir;
 extern struct workqueue_struct *o2ib_sysfs_wq;
 int o2ib_sysfs_init(void);
 void o2ib_sysfs_stop(void);
@@ -78,6 +78,10 @@ void o2ib_sysfs_exit(void);
 /* by_peer.c */
 int o2ib_by_peer_link(u64 nid, struct o2ib_node *conn);
 void o2ib_by_peer_unlink(u64 nid, struct o2ib_node *conn);
+
+/* failed_peers.c */
+void o2ib_failed_peers_note(const struct o2ib_conn *conn);
+void o2ib_failed_peers_clear(void);
 
 /* objects.c */
 void o2ib_reset_stats(void);

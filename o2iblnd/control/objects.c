@@ -94,6 +94,12 @@ static struct attribute *stat_attrs[] = {
 	STAT("dials", DIALS),
 	STAT("established", ESTABLISHED),
 	STAT("refused", REFUSED),
+	STAT("link_downs", LINK_DOWNS),
+	STAT("latency_ms", LATENCY_MS),
+	STAT("over_10ms", OVER_10MS),
+	STAT("over_100ms", OVER_100MS),
+	STAT("over_1s", OVER_1S),
+	STAT("over_10s", OVER_10S),
 	NULL
 };
 
@@ -184,12 +190,12 @@ static int emit_nid(char *page, u64 nid)
 
 enum {
 	NI_NET, NI_INTERFACE, NI_NID, NI_OWNER, NI_DEVICE, NI_LINK, NI_PROBLEM,
-	NI_OWN_TIMEOUT, NI_NETDEV, NI_STATE
+	NI_OWN_TIMEOUT, NI_NETDEV, NI_LONGEST_WAIT, NI_STATE
 };
 
 static int show_ni(void *object, int index, char *page)
 {
-	const struct o2ib_ni *ni = ((struct view *)object)->ni;
+	struct o2ib_ni *ni = ((struct view *)object)->ni;
 	const struct o2ib_iface *iface = o2ib_iface_of(ni);
 	enum o2ib_link link = READ_ONCE(iface->link);
 	bool up = link == O2IB_LINK_UP;
@@ -212,6 +218,8 @@ static int show_ni(void *object, int index, char *page)
 		return o2ib_emit(page, "%s", o2ib_link_states[link].name);
 	case NI_PROBLEM:
 		return o2ib_emit(page, "%s", up ? "" : o2ib_link_states[link].text);
+	case NI_LONGEST_WAIT:
+		return o2ib_emit(page, "%u", jiffies_to_msecs(o2ib_peers_longest_wait(ni)));
 	case NI_OWN_TIMEOUT:
 		return o2ib_emit(page, "%d", !!READ_ONCE(ni->tunables.timeout));
 	default:
@@ -251,6 +259,7 @@ static struct attribute *ni_attrs[] = {
 	LIVE_TUNABLE("tos", O2IB_TOS),
 	LIVE_TUNABLE("timeout", O2IB_TIMEOUT),
 	O2IB_FIELD("own_timeout", show_ni, NI_OWN_TIMEOUT),
+	O2IB_FIELD("longest_wait_ms", show_ni, NI_LONGEST_WAIT),
 	O2IB_FIELD("state", show_ni, NI_STATE),
 	NULL
 };
@@ -471,6 +480,7 @@ void o2ib_observe_lane_removed(struct o2ib_lane *lane)
 	struct view *view = lane->observer;
 
 	o2ib_history_add(&lane->conn);
+	o2ib_failed_peers_note(&lane->conn);
 	if (view)
 		cancel_work_sync(&view->show);
 	view_destroy(view);

@@ -2,7 +2,7 @@
 /* The part of /sys/kernel/o2iblnd that lasts as long as the module. */
 #include "control/internal.h"
 
-struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir, *o2ib_by_peer_dir;
+struct o2ib_node *o2ib_nets_dir, *o2ib_conns_dir, *o2ib_by_peer_dir, *o2ib_failed_dir;
 struct workqueue_struct *o2ib_sysfs_wq;
 static struct o2ib_node *root;
 
@@ -134,7 +134,8 @@ int o2ib_sysfs_init(void)
 	o2ib_nets_dir = o2ib_node_add(root, "nets", NULL, NULL);
 	o2ib_conns_dir = o2ib_node_add(root, "conns", NULL, NULL);
 	o2ib_by_peer_dir = o2ib_node_add(root, "conns_by_peer", NULL, NULL);
-	if (!o2ib_nets_dir || !o2ib_conns_dir || !o2ib_by_peer_dir)
+	o2ib_failed_dir = o2ib_node_add(root, "failed_peers", NULL, NULL);
+	if (!o2ib_nets_dir || !o2ib_conns_dir || !o2ib_by_peer_dir || !o2ib_failed_dir)
 		return -ENOMEM;
 	return sysfs_create_group(&root->kobj, &control_group);
 }
@@ -149,6 +150,8 @@ void o2ib_sysfs_exit(void)
 {
 	if (o2ib_sysfs_wq)
 		destroy_workqueue(o2ib_sysfs_wq);
+	o2ib_failed_peers_clear();
+	o2ib_node_del(o2ib_failed_dir);
 	o2ib_node_del(o2ib_by_peer_dir);
 	o2ib_node_del(o2ib_conns_dir);
 	o2ib_node_del(o2ib_nets_dir);

@@ -154,6 +154,8 @@ static void set_link(struct o2ib_iface *iface, enum o2ib_link link)
 	iface->ni.device = iface->listener ? iface->listener->id->device : NULL;
 	if (iface->link == link)
 		return;
+	if (iface->link == O2IB_LINK_UP && link != O2IB_LINK_STOPPING)
+		o2ib_stats_add(iface->ni.stats, O2IB_STAT_LINK_DOWNS, 1);
 	WRITE_ONCE(iface->link, link);
 	queue_work(link_wq, &iface->link_work);
 

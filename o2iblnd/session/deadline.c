@@ -191,6 +191,7 @@ struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane)
 {
 	struct o2ib_attempt *attempt;
 	struct o2ib_op *urgent = NULL;
+	unsigned long longest = 0;
 	int step;
 
 	lockdep_assert_held(&lane->conn.lock);
@@ -198,9 +199,13 @@ struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane)
 	if (expire_all(lane))
 		o2ib_lane_progress(lane);
 
-	o2ib_for_each_unfinished(attempt, step, &lane->conn)
+	o2ib_for_each_unfinished(attempt, step, &lane->conn) {
 		if (!urgent || time_before(o2ib_op_of(attempt)->deadline, urgent->deadline))
 			urgent = o2ib_op_of(attempt);
+		if (!o2ib_op_of(attempt)->orphan)
+			longest = max(longest, jiffies - attempt->started);
+	}
+	WRITE_ONCE(lane->longest_wait, longest);
 	return urgent;
 }
 
@@ -230,5 +235,7 @@ unsigned long o2ib_peer_expire(struct o2ib_peer *peer, bool linked)
 		logged = true;
 		o2ib_peer_stop_waiting(peer, op, o2ib_peer_why_waiting(peer));
 	}
+	op = list_first_entry_or_null(&peer->waiting, struct o2ib_op, attempt.entry);
+	WRITE_ONCE(peer->longest_wait, op ? jiffies - op->attempt.started : 0);
 	return when;
 }

@@ -190,6 +190,24 @@ void o2ib_peers_close(struct o2ib_ni *ni, enum o2ib_reason reason)
 		close_peer(ni, o2ib_make_nid(ni->net, addr), reason);
 }
 
+/* In jiffies, as the timers last found it. They look once a second while a message waits. */
+unsigned long o2ib_peers_longest_wait(struct o2ib_ni *ni)
+{
+	unsigned long longest = 0, addr;
+	struct o2ib_peer *peer;
+	struct o2ib_lane *lane;
+
+	rcu_read_lock();
+	xa_for_each(&ni->peers, addr, peer) {
+		if (READ_ONCE(peer->nr_waiting))
+			longest = max(longest, READ_ONCE(peer->longest_wait));
+		list_for_each_entry_rcu(lane, &peer->lanes, entry)
+			longest = max(longest, READ_ONCE(lane->longest_wait));
+	}
+	rcu_read_unlock();
+	return longest;
+}
+
 void o2ib_peers_kick(struct o2ib_ni *ni)
 {
 	struct o2ib_peer *peer;

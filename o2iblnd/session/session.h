@@ -77,6 +77,7 @@ struct o2ib_peer {
 
 	struct list_head waiting;	/* messages that need a connection */
 	unsigned int nr_waiting;
+	unsigned long longest_wait;	/* among them, at the last look */
 
 	struct o2ib_limits offer;	/* lowered by rejects */
 	unsigned int rejects;		/* in a row */
@@ -119,6 +120,7 @@ struct o2ib_lane {
 
 	struct delayed_work watchdog;
 	unsigned long next_check;
+	unsigned long longest_wait;	/* of a message, at the last check */
 	unsigned long handshake_deadline;
 	unsigned long last_used;	/* by the upper layer */
 
@@ -145,6 +147,7 @@ void o2ib_sessions_exit(void);
 bool o2ib_link_is_live(const struct o2ib_ni *ni);
 void o2ib_lanes_say_goodbye(struct o2ib_ni *ni);
 
+unsigned long o2ib_peers_longest_wait(struct o2ib_ni *ni);
 void o2ib_peers_close(struct o2ib_ni *ni, enum o2ib_reason reason);
 void o2ib_peers_kick(struct o2ib_ni *ni);
 void o2ib_peer_put(struct o2ib_peer *peer);

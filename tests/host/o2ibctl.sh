@@ -144,3 +144,5 @@ check "odd interface names stay text" odd_names
 check "bad usage is named" bad_usage
 check "bash completion" completion
 check "the man page has every command and option" manual
+check "each alert rule fires when it should, and not before" \
+	promtool test rules "$TOP/tests/fixtures/alerts-test.yml"

@@ -79,10 +79,11 @@ rights() {
 	local powerless=(setpriv --bounding-set=-net_admin)
 	install -m 755 "$(command -v o2ibctl)" /tmp/o2ibctl
 	for words in 'net show' 'conn show' 'peer show' list_nids stats metrics export \
-		doctor 'get_param *.state' 'top --count 1 --interval 1ms'; do
+		'doctor --local' 'get_param *.state' 'top --count 1 --interval 1ms'; do
 		read -ra words <<<"$words"
 		"${nobody[@]}" "${words[@]}" >/dev/null
 	done
+	exits 7 'trying a peer needs root' "${nobody[@]}" doctor
 	exits 4 'needs root' "${nobody[@]}" net del --net o2ib
 	exits 4 'needs root' "${powerless[@]}" o2ibctl disconnect all
 	exits 4 'needs root' "${powerless[@]}" o2ibctl bench ping "$B"
@@ -144,11 +145,15 @@ bad_text() {
 }
 
 metrics() {
+	local name
 	on a o2ibctl metrics >"$T/metrics"
 	promtool check metrics <"$T/metrics"
 	has "$(<"$T/metrics")" 'o2iblnd_net_up{net="o2ib",interface="eth0"} 1'
 	has "$(<"$T/metrics")" 'o2iblnd_net_up{net="o2ib9",interface="a\"b\\c"} 0'
 	has "$(<"$T/metrics")" 'o2iblnd_connections_closed_total{reason="operator"} 3'
+	grep -o 'o2iblnd_[a-z_]*' "$TOP/examples/alerts.yml" | while read -r name; do
+		grep -m 1 "^${name}[{ ]" "$T/metrics"
+	done
 }
 
 without_debugfs() {

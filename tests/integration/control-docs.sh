@@ -29,12 +29,15 @@ described() {
 }
 
 abi() {
-	on a "o2ibctl ping $B >/dev/null; find $S ! -type d -printf '%m %p\n'" |
+	on a o2ibctl net add --net o2ib9 --if eth0
+	on a "fails o2ibctl ping $B_ADDR@o2ib9 >&2; o2ibctl ping $B >/dev/null
+		eventually 5 test -e $S/failed_peers/$B_ADDR@o2ib9/state; find $S ! -type d -printf '%m %p\n'" |
 		sed -E -e 's/^444/RO/; s/^644/RW/; s/^200/WO/; s/^777/LINK/' \
 			-e 's,/conns_by_peer/.*,/conns_by_peer/<nid>/<id>,' \
 			-e 's,/nets/[^/]+,/nets/<net>:<interface>,; s,/conns/[^/]+,/conns/<id>,' \
-			-e 's,/peers/[^/]+,/peers/<nid>,' \
+			-e 's,([/_]peers)/[^/]+,\1/<nid>,' \
 			-e "s,$S/(closed|refused)/.*,$S/\\1/<reason>," | sort -u >"$T/live"
+	on a o2ibctl net del --net o2ib9
 	diff <(described) "$T/live"
 }
 

@@ -28,6 +28,16 @@ marked_as_lnets() {
 	on a "fails o2ibctl net del --net o2ib; [ -d /sys/kernel/o2iblnd/nets/o2ib:eth0 ]"
 }
 
+# The peer runs ko2iblnd. LNet's own pings must not notice ours.
+pings_beside_lnet() {
+	json ".nids | index(\"$B\")" on a o2ibctl ping "$B" --json
+	lustre_on a "insmod \$MODULES/o2iblnd_selftest.ko
+		o2ibctl bench ping $B --count 50 --verify; lnetctl ping $B; o2ibctl doctor $B
+		fails o2ibctl doctor 192.0.2.77@o2ib --timeout 1
+		fails o2ibctl bench put $B 2>&1 | grep 'LNet owns that net'
+		rmmod o2iblnd_selftest"
+}
+
 adjusted_values_shown() {
 	lustre_on a "lnet_down; lnet_start ours; net_add --peer-credits 1000 --credits 2000
 		shows peer_credits=255 peercredits_hiw=127
@@ -86,6 +96,7 @@ taken_nid() {
 
 check "the site's options lines load our driver and take effect" site_options_apply
 check "o2ibctl shows the interfaces as LNet's, and leaves them alone" marked_as_lnets
+check "ping and doctor work on them" pings_beside_lnet
 check "the values shown are the adjusted ones" adjusted_values_shown
 check "changes to a running interface take effect" changes_are_followed
 check "stock's exported configuration imports" carried_over stock ours
