@@ -7,6 +7,8 @@ obj-m := o2iblnd_example.o o2iblnd_service.o
 o2iblnd_example-y := example.o
 o2iblnd_service-y := service.o
 ccflags-y := -I$(O2IBLND)/include
+# In C89, which Linux used until 5.18, name().s is an array and not a pointer.
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
 KBUILD_EXTRA_SYMBOLS := $(O2IBLND)/Module.symvers
 
 ifeq ($(KERNELRELEASE),)

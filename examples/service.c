@@ -14,6 +14,8 @@
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/delay.h>
+#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/random.h>
@@ -23,6 +25,7 @@
 enum { REQUEST_PORTAL = 41, PAYLOAD_PORTAL, RESPONSE_PORTAL };
 
 #define TIMEOUT_MS	10000
+#define MAX_BLOCKS	8
 
 struct call {
 	__le64 id;		/* the match bits of its payload and its response */
@@ -38,6 +41,8 @@ module_param(calls, uint, 0444);
 module_param(length, uint, 0444);
 
 static struct o2ib_endpoint *endpoint;
+static DECLARE_WAIT_QUEUE_HEAD(progress);
+static atomic_t blocks;
 
 static u64 sum_of(const u8 *bytes, size_t count)
 {
@@ -56,17 +61,22 @@ struct block {
 
 static void free_block(struct block *block)
 {
-	if (block)
-		o2ib_iter_destroy(&block->iter);
+	if (!block)
+		return;
+	o2ib_iter_destroy(&block->iter);
 	kvfree(block);
+	atomic_dec(&blocks);
+	wake_up(&progress);
 }
 
 static struct block *new_block(size_t size)
 {
 	struct block *block = kvzalloc(struct_size(block, bytes, size), GFP_KERNEL);
 
-	if (block && !o2ib_iter_create(&block->iter, block->bytes, size))
+	if (block && !o2ib_iter_create(&block->iter, block->bytes, size)) {
+		atomic_inc(&blocks);
 		return block;
+	}
 	kvfree(block);
 	return NULL;
 }
@@ -136,17 +146,33 @@ static void server_event(const struct o2ib_event *event)
 		fetch_payload(event->nid, (struct call *)(block->bytes + event->offset));
 	else if (event->type == O2IB_EVENT_REPLY)
 		respond(event, block);
-	else if (event->type == O2IB_EVENT_UNLINKED)
-		post_request_buffer();
 
 	if (event->last)
 		free_block(block);
 }
 
+/* No buffer is posted while many payloads are being fetched, which bounds the memory. */
+static int keep_buffers_posted(void *unused)
+{
+	while (!kthread_should_stop()) {
+		wait_event_idle(progress, atomic_read(&blocks) < MAX_BLOCKS || kthread_should_stop());
+		if (post_request_buffer())
+			msleep(100);
+	}
+	return 0;
+}
+
+static struct task_struct *poster;
+
 /* Requests that come while no buffer is posted wait for the next. */
 static int serve(void)
 {
-	return o2ib_hold_requests(endpoint, REQUEST_PORTAL, 1000) ?: post_request_buffer();
+	int err = o2ib_hold_requests(endpoint, REQUEST_PORTAL, 1000);
+
+	if (err)
+		return err;
+	poster = kthread_run(keep_buffers_posted, NULL, KBUILD_MODNAME);
+	return PTR_ERR_OR_ZERO(poster);
 }
 
 /* The client. It makes all its calls at once, and they share one payload. */
@@ -155,7 +181,6 @@ static u64 server_nid, expected_sum;
 static struct block *payload;
 static atomic_t unanswered;
 static int failure;
-static DECLARE_WAIT_QUEUE_HEAD(ended);
 
 static void fail(int error, const char *cause)
 {
@@ -176,7 +201,7 @@ static void client_event(const struct o2ib_event *event)
 
 	if (event->last)
 		free_block(event->context);
-	wake_up(&ended);
+	wake_up(&progress);
 }
 
 static int post_once(u32 portal, u64 id, unsigned int access, struct iov_iter data)
@@ -230,7 +255,7 @@ static int make_calls(void)
 	for (i = 0; i < calls && !err; i++)
 		err = start_call();
 	/* A server that dies while nothing is being sent to it can only be waited out. */
-	if (!err && !wait_event_timeout(ended, !atomic_read(&unanswered) || READ_ONCE(failure),
+	if (!err && !wait_event_timeout(progress, !atomic_read(&unanswered) || READ_ONCE(failure),
 					msecs_to_jiffies(2 * TIMEOUT_MS)))
 		fail(-ETIMEDOUT, "the server did not respond");
 	err = err ?: READ_ONCE(failure);
@@ -242,6 +267,8 @@ static int make_calls(void)
 /* Closing waits for every last event, so the payload is ours again. */
 static void stop(void)
 {
+	if (!IS_ERR_OR_NULL(poster))
+		kthread_stop(poster);
 	o2ib_close(endpoint);
 	free_block(payload);
 }

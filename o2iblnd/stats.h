@@ -33,10 +33,11 @@ enum o2ib_stat {
 	O2IB_STAT_REFUSED,		/* requests that we rejected */
 	O2IB_STAT_LINK_DOWNS,
 	O2IB_STAT_LATENCY_MS,		/* of all that finished */
-	O2IB_STAT_OVER_10MS,		/* and each of these is ten times the last */
-	O2IB_STAT_OVER_100MS,
-	O2IB_STAT_OVER_1S,
-	O2IB_STAT_OVER_10S,
+	O2IB_STAT_TOOK_10MS,		/* at most; each limit is ten times the last */
+	O2IB_STAT_TOOK_100MS,
+	O2IB_STAT_TOOK_1S,
+	O2IB_STAT_TOOK_10S,
+	O2IB_STAT_TOOK_LONGER,
 	O2IB_STATS
 };
 

@@ -206,7 +206,11 @@ static int check_ping(json_object *net, const char *nid, bool sample)
 
 	if (!timeout_ms)
 		return unchecked("small", nid, "the deadline has passed");
-	code = transact(&answer, "ping %s %lld %s", nid, timeout_ms, get_text(net, "nid"));
+	/* After an upgrade, the module that is still loaded may lack this, and then takes no source. */
+	if (access(SYSFS_ROOT "/failed_peers", F_OK))
+		code = transact(&answer, "ping %s %lld", nid, timeout_ms);
+	else
+		code = transact(&answer, "ping %s %lld %s", nid, timeout_ms, get_text(net, "nid"));
 	if (code)
 		return code;
 	if (get_number(answer, "errno") && (sample || was_cut_short(timeout_ms))) {
@@ -302,8 +306,9 @@ static json_object *known_peers(json_object *net)
 	/* An interface's name may have the characters of a pattern. */
 	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/nets/%s:*/peers/*", get_text(net, "net"));
 	all = read_directories(pattern, keys);
+	/* Not by the last failure, or our own pings would keep a retired peer in the sample. */
 	for_each_item(peer, failed)
-		if (get_number(peer, "age") < FAILURE_COUNTS_FOR)
+		if (get_number(peer, "down_for") < FAILURE_COUNTS_FOR)
 			json_object_array_add(all, json_object_get(peer));
 	for_each_item(peer, all)
 		if (has_text(peer, "local_nid", get_text(net, "nid")) &&

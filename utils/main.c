@@ -25,7 +25,7 @@ static const struct command {
 	{ "net show", run_net_show, 0, 0, "[--net NET] [--verbose]",
 	  "show nets, with the settings in force", "--net o2ib0 --verbose" },
 	{ "list_nids", run_list_nids, 0, 0, "", "list this node's NIDs", "" },
-	{ "peer show", run_peer_show, 0, 1, "[NID] [--verbose]", "show peers", "" },
+	{ "peer show", run_peer_show, 0, 1, "[NID] [--failed] [--verbose]", "show peers", "" },
 	{ "conn show", run_conn_show, 0, 1, "[NID] [--verbose]",
 	  "show connections, with their agreed limits", "192.0.2.2@o2ib" },
 	{ "disconnect", run_disconnect, 1, 1, "NID|all",

@@ -106,26 +106,23 @@ static const struct {
 	const char *seconds;
 	const char *key;
 } latency_buckets[] = {
-	{ ",le=\"0.01\"", "stats/over_10ms" },
-	{ ",le=\"0.1\"", "stats/over_100ms" },
-	{ ",le=\"1\"", "stats/over_1s" },
-	{ ",le=\"10\"", "stats/over_10s" },
+	{ ",le=\"0.01\"", "stats/took_10ms" },
+	{ ",le=\"0.1\"", "stats/took_100ms" },
+	{ ",le=\"1\"", "stats/took_1s" },
+	{ ",le=\"10\"", "stats/took_10s" },
+	{ ",le=\"+Inf\"", "stats/took_longer" },
 };
 
-/* The counters move while they are read, and a histogram's buckets must not fall. */
 static void print_latency(json_object *net)
 {
-	long long all = get_number(net, "stats/finished"), within = 0;
+	long long within = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(latency_buckets); i++) {
-		long long count = all - get_number(net, latency_buckets[i].key);
-
-		within = count > within ? count : within;
+		within += get_number(net, latency_buckets[i].key);
 		print_net_sample("message_seconds_bucket", net, latency_buckets[i].seconds, within);
 	}
-	print_net_sample("message_seconds_bucket", net, ",le=\"+Inf\"", all);
 	print_net_seconds("message_seconds_sum", net, "stats/latency_ms");
-	print_net_sample("message_seconds_count", net, NULL, all);
+	print_net_sample("message_seconds_count", net, NULL, within);
 }
 
 /* Apart from the rest, since a module that was loaded before an upgrade lacks these files. */
@@ -133,8 +130,8 @@ static void print_health(void)
 {
 	static const char *const keys[] = {
 		"net", "interface", "longest_wait_ms", "stats/link_downs", "stats/latency_ms",
-		"stats/over_10s", "stats/over_1s", "stats/over_100ms", "stats/over_10ms",
-		"stats/finished", NULL
+		"stats/took_10ms", "stats/took_100ms", "stats/took_1s", "stats/took_10s",
+		"stats/took_longer", NULL
 	};
 	json_object *nets = read_directories(SYSFS_ROOT "/nets/*", keys), *failed;
 	int down = 0;

@@ -159,7 +159,7 @@ static struct o2ib_name optional_nid(void)
 	return operand_count ? o2ib_nid_name(operand_nid(0)) : (struct o2ib_name) {};
 }
 
-/* A peer that has failed is shown even after the module has let go of it. */
+/* With --failed, such a peer is listed even after the module has let go of it. */
 static void add_failures(json_object *rows, const char *wanted)
 {
 	json_object *failed = read_failed_peers(*wanted ? wanted : "*"), *listed = json_object_new_object();
@@ -169,6 +169,12 @@ static void add_failures(json_object *rows, const char *wanted)
 	for_each_item(peer, failed) {
 		json_object *row = json_object_object_get(listed, get_text(peer, "nid"));
 
+		if (!row && !option("failed")) {
+			if (*wanted)
+				say("It failed %lld s ago (%s): see 'peer show --failed'.\n",
+				    get_number(peer, "age"), get_text(peer, "last_failure"));
+			continue;
+		}
 		if (!row) {
 			row = append_object(rows);
 			set_number(row, "connections", 0);

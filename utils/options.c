@@ -15,8 +15,8 @@
 static const struct option known[] = {
 	/* Every command takes the first four. */
 	FLAG("help"), FLAG("version"), FLAG("json"), FLAG("yaml"),
-	FLAG("dry-run"), FLAG("histogram"), FLAG("keep-going"), FLAG("local"), FLAG("miss"),
-	FLAG("no-full-reply"), FLAG("values"), FLAG("verbose"), FLAG("verify"),
+	FLAG("dry-run"), FLAG("failed"), FLAG("histogram"), FLAG("keep-going"), FLAG("local"),
+	FLAG("miss"), FLAG("no-full-reply"), FLAG("values"), FLAG("verbose"), FLAG("verify"),
 	FLAG("wait"),
 	VALUE("concurrency"), VALUE("conns-per-peer"), VALUE("count"),
 	VALUE("deadline"), VALUE("delay"), VALUE("duration"), VALUE("every"), VALUE("if"),

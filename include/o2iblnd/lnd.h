@@ -482,12 +482,14 @@ void o2ib_pings_forbid(struct o2ib_ni *ni);
 
 /**
  * o2ib_pings_deliver() - take a delivery if it answers such a ping
- * @delivery: as given to the deliver upcall
+ * @ni: as given to the deliver upcall
+ * @delivery: likewise
  * @arrival: likewise
  *
  * Return: true if it was taken, and so has been answered.
  */
-bool o2ib_pings_deliver(struct o2ib_delivery *delivery, const struct o2ib_arrival *arrival);
+bool o2ib_pings_deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
+			const struct o2ib_arrival *arrival);
 
 /**
  * o2ib_pings_finish() - take a finish if it is such a ping's

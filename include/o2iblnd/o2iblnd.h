@@ -38,7 +38,7 @@ struct o2ib_endpoint;
  * @O2IB_EVENT_GET: a peer read from a posted buffer
  * @O2IB_EVENT_UNLINKED: a posted buffer is no longer in use
  * @O2IB_EVENT_LINK_UP: after o2ib_watch(): this node's NID @nid can be used
- * @O2IB_EVENT_LINK_DOWN: likewise: it cannot, for now
+ * @O2IB_EVENT_LINK_DOWN: likewise: it cannot, as its link is down or its net is deleted
  * @O2IB_EVENT_PEER_LOST: likewise: the last connection to @nid, or attempt at one, has
  *                        failed. A peer that disconnects properly is not lost.
  */
@@ -193,8 +193,8 @@ void o2ib_unlink(struct o2ib_buffer *buffer);
  * o2ib_hold_requests() - have PUTs that match no buffer wait for one to be posted
  * @endpoint: until it is closed
  * @portal: their portal
- * @max_held: a PUT beyond so many is dropped, as is one that has waited for the
- *            module's timeout
+ * @max_held: a PUT beyond so many is dropped, as is one that has waited for a
+ *            third of the module's timeout
  *
  * They are matched in the order of their arrival. Each that waits uses one of its
  * sender's credits, so a fast sender is slowed down.

@@ -20,8 +20,8 @@ struct failed_peer {
 	u64 failures;
 	enum o2ib_reason recent[RECENT_FAILURES];	/* the latest first */
 	time64_t failed_at;
-	u64 failed_conn;		/* its number */
-	bool recovered;			/* a later connection has closed in good order */
+	time64_t down_since;		/* the first failure since a connection last worked */
+	bool recovered;			/* it was heard later, on a connection that closed well */
 };
 
 static DEFINE_MUTEX(failed_lock);	/* all below; held across changes to sysfs */
@@ -29,7 +29,10 @@ static DEFINE_HASHTABLE(failed_peers, 10);
 static LIST_HEAD(by_age);
 static unsigned int nr_failed_peers;
 
-enum { FAILED_NID, FAILED_LOCAL_NID, FAILED_COUNT, FAILED_AGE, FAILED_LAST, FAILED_RECENT, FAILED_STATE };
+enum {
+	FAILED_NID, FAILED_LOCAL_NID, FAILED_COUNT, FAILED_AGE, FAILED_DOWN_FOR, FAILED_LAST,
+	FAILED_RECENT, FAILED_STATE,
+};
 
 static int show_recent(const struct failed_peer *peer, unsigned int count, char *page)
 {
@@ -55,6 +58,8 @@ static int show_failed(void *object, int index, char *page)
 		return o2ib_emit(page, "%llu", READ_ONCE(peer->failures));
 	case FAILED_AGE:
 		return o2ib_emit(page, "%lld", ktime_get_seconds() - READ_ONCE(peer->failed_at));
+	case FAILED_DOWN_FOR:
+		return o2ib_emit(page, "%lld", ktime_get_seconds() - READ_ONCE(peer->down_since));
 	case FAILED_LAST:
 		return show_recent(peer, 1, page);
 	case FAILED_RECENT:
@@ -69,6 +74,7 @@ static struct attribute *failed_attrs[] = {
 	O2IB_FIELD("local_nid", show_failed, FAILED_LOCAL_NID),
 	O2IB_FIELD("failures", show_failed, FAILED_COUNT),
 	O2IB_FIELD("age", show_failed, FAILED_AGE),
+	O2IB_FIELD("down_for", show_failed, FAILED_DOWN_FOR),
 	O2IB_FIELD("last_failure", show_failed, FAILED_LAST),
 	O2IB_FIELD("recent_failures", show_failed, FAILED_RECENT),
 	O2IB_FIELD("state", show_failed, FAILED_STATE),
@@ -118,11 +124,12 @@ static void add_failure(struct failed_peer *peer, const struct o2ib_conn *conn)
 	for (i = RECENT_FAILURES - 1; i; i--)
 		WRITE_ONCE(peer->recent[i], peer->recent[i - 1]);
 	WRITE_ONCE(peer->recent[0], conn->reason);
+	if (!peer->failures || peer->recovered || conn->was_established)
+		WRITE_ONCE(peer->down_since, ktime_get_seconds());
 	WRITE_ONCE(peer->local_nid, conn->self.nid);
 	WRITE_ONCE(peer->failures, peer->failures + 1);
 	WRITE_ONCE(peer->failed_at, ktime_get_seconds());
 	WRITE_ONCE(peer->recovered, false);
-	peer->failed_conn = conn->number;
 	list_move_tail(&peer->entry, &by_age);
 	if (!peer->dir)
 		peer->dir = o2ib_node_add(o2ib_failed_dir, o2ib_nid_name(peer->nid).s, peer,
@@ -148,7 +155,7 @@ void o2ib_failed_peers_note(const struct o2ib_conn *conn)
 		peer = peer ?: add_failed(conn->remote.nid);
 		if (peer)
 			add_failure(peer, conn);
-	} else if (peer && conn->was_established && conn->number > peer->failed_conn) {
+	} else if (peer && conn->was_established && conn->last_heard >= peer->failed_at) {
 		WRITE_ONCE(peer->recovered, true);
 	}
 	mutex_unlock(&failed_lock);

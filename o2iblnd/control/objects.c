@@ -96,10 +96,11 @@ static struct attribute *stat_attrs[] = {
 	STAT("refused", REFUSED),
 	STAT("link_downs", LINK_DOWNS),
 	STAT("latency_ms", LATENCY_MS),
-	STAT("over_10ms", OVER_10MS),
-	STAT("over_100ms", OVER_100MS),
-	STAT("over_1s", OVER_1S),
-	STAT("over_10s", OVER_10S),
+	STAT("took_10ms", TOOK_10MS),
+	STAT("took_100ms", TOOK_100MS),
+	STAT("took_1s", TOOK_1S),
+	STAT("took_10s", TOOK_10S),
+	STAT("took_longer", TOOK_LONGER),
 	NULL
 };
 

@@ -117,7 +117,7 @@ int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 	struct lnet_nid peer;
 	struct lnet_hdr hdr;
 
-	if (o2ib_pings_deliver(delivery, arrival))
+	if (o2ib_pings_deliver(transport, delivery, arrival))
 		return 0;
 	if (READ_ONCE(rail->cut_off) || !await_start(rail->lnet))
 		return -ESHUTDOWN;

@@ -88,9 +88,11 @@ struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 	INIT_WORK(&buffer->last_event, give_unlinked);
 	portal = &portals[number];
 
+	o2ib_holding_begin_post(number);
 	spin_lock(&endpoint->lock);
 	if (endpoint->closing) {
 		spin_unlock(&endpoint->lock);
+		o2ib_holding_end_post(number);
 		kfree(buffer);
 		return ERR_PTR(-ESHUTDOWN);
 	}
@@ -100,7 +102,7 @@ struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 	list_add_tail(&buffer->portal_entry, &portal->buffers);
 	spin_unlock(&portal->lock);
 	spin_unlock(&endpoint->lock);
-	o2ib_holding_retry(number);
+	o2ib_holding_end_post(number);
 	return buffer;
 }
 EXPORT_SYMBOL_GPL(o2ib_post);

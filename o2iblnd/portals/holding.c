@@ -11,7 +11,7 @@
 static struct holding {
 	struct mutex lock;	/* all of it; outside an endpoint's lock */
 	struct o2ib_endpoint *holder;
-	bool buffer_posted;	/* no lock: since the held PUTs were last tried */
+	bool buffer_posted;	/* since the held PUTs were last tried */
 	unsigned int max_held;
 	struct list_head held;
 	unsigned int nr_held;
@@ -64,7 +64,7 @@ static void review_held(struct holding *holding, struct list_head *released)
 {
 	struct o2ib_pending *pending, *next;
 
-	WRITE_ONCE(holding->buffer_posted, false);
+	holding->buffer_posted = false;
 	list_for_each_entry_safe(pending, next, &holding->held, entry)
 		if (!holding->holder || time_after(jiffies, pending->deadline) ||
 		    try_to_match(pending))
@@ -84,13 +84,21 @@ static void retry_held(struct work_struct *work)
 	resume_all(&released);
 }
 
-/* A buffer has been posted. */
-void o2ib_holding_retry(u32 portal)
+/* A buffer is linked between these two, so that no new PUT takes it ahead of those that wait. */
+void o2ib_holding_begin_post(u32 portal)
 {
-	if (!READ_ONCE(holdings[portal].holder))
-		return;
-	WRITE_ONCE(holdings[portal].buffer_posted, true);
-	mod_delayed_work(o2ib_portals_wq, &holdings[portal].retry, 0);
+	mutex_lock(&holdings[portal].lock);
+}
+
+void o2ib_holding_end_post(u32 portal)
+{
+	struct holding *holding = &holdings[portal];
+
+	if (holding->nr_held) {
+		holding->buffer_posted = true;
+		mod_delayed_work(o2ib_portals_wq, &holding->retry, 0);
+	}
+	mutex_unlock(&holding->lock);
 }
 
 /* o2ib_is_holding() has said yes. */
@@ -99,9 +107,10 @@ void o2ib_match_or_hold(struct o2ib_pending *pending)
 	struct holding *holding = holding_of(&pending->hdr);
 	LIST_HEAD(released);
 
-	pending->deadline = jiffies + (unsigned long)o2ib_default_timeout() * HZ;
+	/* A sender with the same timeout must hear of the miss before it gives up on us. */
+	pending->deadline = jiffies + (unsigned long)o2ib_default_timeout() * HZ / 3;
 	mutex_lock(&holding->lock);
-	if (READ_ONCE(holding->buffer_posted))
+	if (holding->buffer_posted)
 		review_held(holding, &released);
 	if (try_to_match(pending) || !holding->holder || holding->nr_held >= holding->max_held) {
 		list_add_tail(&pending->entry, &released);

@@ -16,6 +16,8 @@ struct owned_ni {
 	struct o2ib_ni *ni;
 	struct net *netns;
 	bool borrowed;
+	struct work_struct announce;
+	u64 announced_nid;	/* what watchers know to be up, or 0 */
 };
 
 struct workqueue_struct *o2ib_portals_wq;
@@ -98,13 +100,13 @@ unsigned int o2ib_list_nids(u64 *nids, unsigned int max_nids)
 }
 EXPORT_SYMBOL_GPL(o2ib_list_nids);
 
-static struct net *netns_of(struct o2ib_ni *ni)
+static struct owned_ni *find_owned(struct o2ib_ni *ni)
 {
 	struct owned_ni *owned;
 
 	for_each_owned(owned)
 		if (owned->ni == ni)
-			return owned->netns;
+			return owned;
 	return NULL;
 }
 
@@ -115,7 +117,8 @@ static struct net *netns_of(struct o2ib_ni *ni)
 unsigned int o2ib_describe_nets(struct o2ib_ni *asked, void *ping, unsigned int room)
 {
 	int cookie = o2ib_nets_lock();
-	struct net *netns = netns_of(asked);
+	struct owned_ni *first = find_owned(asked);
+	struct net *netns = first ? first->netns : NULL;
 	unsigned int count = 0;
 	struct owned_ni *owned;
 
@@ -149,13 +152,18 @@ void o2ib_token_abort(struct o2ib_token *token)
 	o2ib_nets_unlock(cookie);
 }
 
+/* We are no router. */
+static bool is_for(struct o2ib_ni *ni, const struct o2ib_arrival *arrival)
+{
+	return le64_to_cpu(arrival->hdr->dst_nid) == info_of(ni).nid;
+}
+
 static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 		   const struct o2ib_arrival *arrival)
 {
 	u32 type = le32_to_cpu(arrival->hdr->type);
 
-	/* We are no router. */
-	if (le64_to_cpu(arrival->hdr->dst_nid) != info_of(ni).nid)
+	if (!is_for(ni, arrival))
 		o2ib_discard(delivery);
 	else if (type == O2IB_HDR_PUT || type == O2IB_HDR_GET)
 		o2ib_serve_request(ni, delivery, arrival);
@@ -164,9 +172,10 @@ static int deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 	return 0;
 }
 
-bool o2ib_pings_deliver(struct o2ib_delivery *delivery, const struct o2ib_arrival *arrival)
+bool o2ib_pings_deliver(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
+			const struct o2ib_arrival *arrival)
 {
-	return le32_to_cpu(arrival->hdr->type) == O2IB_HDR_REPLY &&
+	return le32_to_cpu(arrival->hdr->type) == O2IB_HDR_REPLY && is_for(ni, arrival) &&
 	       o2ib_take_response(delivery, arrival);
 }
 EXPORT_SYMBOL_GPL(o2ib_pings_deliver);
@@ -188,9 +197,34 @@ static void finish(struct o2ib_ni *ni, void *handle, const struct o2ib_result *r
 	o2ib_pings_finish(ni, handle, result);
 }
 
+static void announce(struct owned_ni *owned, u64 usable_nid)
+{
+	if (owned->announced_nid == usable_nid)
+		return;
+	if (owned->announced_nid)
+		o2ib_tell_watchers(O2IB_EVENT_LINK_DOWN, owned->announced_nid);
+	if (usable_nid)
+		o2ib_tell_watchers(O2IB_EVENT_LINK_UP, usable_nid);
+	owned->announced_nid = usable_nid;
+}
+
+static void announce_state(struct work_struct *work)
+{
+	struct owned_ni *owned = container_of(work, struct owned_ni, announce);
+	struct o2ib_ni_info info = info_of(owned->ni);
+
+	announce(owned, info.up ? info.nid : 0);
+}
+
+/* An interface that is not listed yet cannot be sent from, and is announced once it is. */
 static void link_changed(struct o2ib_ni *ni, bool up)
 {
-	o2ib_tell_watchers(up ? O2IB_EVENT_LINK_UP : O2IB_EVENT_LINK_DOWN, info_of(ni).nid);
+	int cookie = o2ib_nets_lock();
+	struct owned_ni *owned = find_owned(ni);
+
+	if (owned)
+		queue_work(o2ib_portals_wq, &owned->announce);
+	o2ib_nets_unlock(cookie);
 }
 
 static void peer_lost(struct o2ib_ni *ni, u64 peer, s64 last_heard)
@@ -217,6 +251,7 @@ int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
 	}
 	ours.upcalls = &o2ib_portals_upcalls;
 	owned->netns = config->netns;
+	INIT_WORK(&owned->announce, announce_state);
 
 	mutex_lock(&owned_lock);
 	owned->ni = o2ib_ni_create(&ours, why);
@@ -226,6 +261,7 @@ int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
 	} else {
 		o2ib_ni_report_lost_peers(owned->ni, peer_lost);
 		list_add_tail_rcu(&owned->entry, &owned_nis);
+		queue_work(o2ib_portals_wq, &owned->announce);
 	}
 	mutex_unlock(&owned_lock);
 	return err;
@@ -235,6 +271,8 @@ static void destroy_owned(void *data, async_cookie_t cookie)
 {
 	struct owned_ni *owned = data;
 
+	cancel_work_sync(&owned->announce);
+	announce(owned, 0);
 	o2ib_ni_destroy(owned->ni);
 	kfree(owned);
 }

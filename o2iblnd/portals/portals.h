@@ -135,7 +135,8 @@ void o2ib_holding_exit(void);
 bool o2ib_is_holding(const struct o2ib_hdr *hdr);
 void o2ib_match_or_hold(struct o2ib_pending *pending);
 void o2ib_withdraw_pending(struct o2ib_pending *pending);
-void o2ib_holding_retry(u32 portal);
+void o2ib_holding_begin_post(u32 portal);
+void o2ib_holding_end_post(u32 portal);
 void o2ib_holding_stop(struct o2ib_endpoint *endpoint);
 
 /* target.c */

@@ -74,15 +74,16 @@ static void count_finish(struct o2ib_ni *ni, enum o2ib_blame blame)
 		o2ib_stats_add(ni->stats, O2IB_STAT_FAILED_NETWORK, 1);
 }
 
-/* By the clock's ticks, which cost nothing to read. Most messages take none. */
+/* By the clock's ticks, which cost nothing to read. */
 static void count_latency(struct o2ib_ni *ni, unsigned long ticks)
 {
 	unsigned int ms = jiffies_to_msecs(ticks), limit = 10;
-	enum o2ib_stat stat = O2IB_STAT_OVER_10MS;
+	enum o2ib_stat stat = O2IB_STAT_TOOK_10MS;
 
 	o2ib_stats_add(ni->stats, O2IB_STAT_LATENCY_MS, ms);
-	for (; stat <= O2IB_STAT_OVER_10S && ms > limit; stat++, limit *= 10)
-		o2ib_stats_add(ni->stats, stat, 1);
+	for (; stat < O2IB_STAT_TOOK_LONGER && ms > limit; limit *= 10)
+		stat++;
+	o2ib_stats_add(ni->stats, stat, 1);
 }
 
 bool o2ib_peer_reported(const struct o2ib_result *result)
@@ -103,8 +104,7 @@ static void tell_owner(struct o2ib_op *op)
 	result.unsent = op->attempt.unsent && result.error;
 	trace_o2ib_op_finish(&op->attempt, 0, o2ib_reasons[op->attempt.reason].name);
 	count_finish(ni, result.blame);
-	if (jiffies != op->attempt.started)
-		count_latency(ni, jiffies - op->attempt.started);
+	count_latency(ni, jiffies - op->attempt.started);
 
 	if (op->attempt.kind == O2IB_KIND_GET_SINK) {
 		struct o2ib_result request = result;

@@ -53,15 +53,16 @@ spawn ping a o2ibctl ping "$B" --timeout 30
 check "a waiting message shows" eventually 10 metric longest_wait_seconds 'v >= 0.9'
 fails await ping
 check "the deadline ends the check, without a verdict" \
-	at a exits 7 'the deadline' within 5 o2ibctl doctor "$B" "$B" --deadline 1
+	at a within 5 exits 7 'the deadline' o2ibctl doctor "$B" "$B" --deadline 1
 check "a node that is cut off fails" at a exits 1 'Remedy' o2ibctl doctor
 on a 'eventually 20 reads objects/peers 0'
 check "the failure outlasts the peer" json \
 	'.peers | length == 1 and (.[0] | .state == "down" and (.last_failure | test("timeout|address")))' \
-	on a o2ibctl peer show "$B" --json
+	on a o2ibctl peer show "$B" --failed --json
+check "which is listed only on request" at a exits 5 'It failed' o2ibctl peer show "$B"
 check "which is counted as down" metric peers_down 'v == 1'
-check "the histogram has the slow messages" on a 'exceeds "nets/*/stats/over_1s" 0
-	reads "nets/*/stats/over_10s" 0; exceeds "nets/*/stats/latency_ms" 1000'
+check "the histogram has the slow messages" on a 'exceeds "nets/*/stats/took_10s" 0
+	reads "nets/*/stats/took_longer" 0; exceeds "nets/*/stats/latency_ms" 1000'
 
 resume b
 on a "eventually 30 o2ibctl ping $B"

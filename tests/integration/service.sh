@@ -19,7 +19,7 @@ start_doomed_calls() {
 	on b moving
 }
 
-both 'load "networks=o2ib0(eth0),o2ib1(eth1)" timeout=5'
+both 'load "networks=o2ib0(eth0),o2ib1(eth1)" timeout=9'
 on b "$SERVICE"
 check "more calls at once than a request buffer or the credits hold" calls "$B" 50 100000
 check "a client on another net" calls "$B1" 5 1048576

@@ -465,6 +465,20 @@ static void only_a_watcher_hears_of_links_and_peers(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, log->events[2].type, O2IB_EVENT_LINK_DOWN);
 }
 
+static void a_deleted_net_is_announced_as_down(struct kunit *test)
+{
+	struct o2ib_endpoint *watcher = open_endpoint(test);
+	struct log *log = new_log(test);
+
+	o2ib_watch(watcher, log);
+	add_net(test, 0, "a");
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&log->count) == 1));
+	o2ib_nets_del_all();
+	o2ib_close(watcher);
+	KUNIT_ASSERT_EQ(test, atomic_read(&log->count), 2);
+	KUNIT_EXPECT_TRUE(test, log->events[1].type == O2IB_EVENT_LINK_DOWN && log->events[1].nid == NID_A);
+}
+
 static void kernel_memory_needs_no_vector(struct kunit *test)
 {
 	struct o2ib_endpoint *endpoint = open_endpoint(test);
@@ -503,6 +517,7 @@ static struct kunit_case portals_cases[] = {
 	KUNIT_CASE_SLOW(held_requests_wait_in_order_within_a_bound),
 	KUNIT_CASE_SLOW(a_held_request_can_be_cancelled_alone),
 	KUNIT_CASE_SLOW(only_a_watcher_hears_of_links_and_peers),
+	KUNIT_CASE_SLOW(a_deleted_net_is_announced_as_down),
 	KUNIT_CASE_SLOW(kernel_memory_needs_no_vector),
 	{}
 };
