@@ -221,7 +221,12 @@ static int post_once(u32 portal, u64 id, unsigned int access, struct iov_iter da
 static int start_call(void)
 {
 	struct block *block = new_block(sizeof(struct call));
-	struct o2ib_request put = { .nid = server_nid, .portal = REQUEST_PORTAL, .context = block };
+	struct o2ib_request put = {
+		.nid = server_nid,
+		.portal = REQUEST_PORTAL,
+		.flags = O2IB_REQUEST_ACK | O2IB_REQUEST_TELL_MISS,
+		.context = block,
+	};
 	u64 id = get_random_u64();
 	int err;
 

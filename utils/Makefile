@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 libraries := json-c yaml-0.1
-shared := ../o2iblnd/proto/names.c ../o2iblnd/proto/tunables.c
+shared := $(addprefix ../o2iblnd/proto/,ip2nets.c names.c tunables.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(wildcard *.c) $(shared)))
 flags := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Ishim -I../include -I../o2iblnd \

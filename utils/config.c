@@ -1,141 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <string.h>
-#include <yaml.h>
 
-#include "config.h"
+#include "document.h"
+#include "proto/ip2nets.h"
 
-#define MAX_DEPTH	16
 #define MIN_CREDITS	8
-#define NO_BREAK_SPACE	"\xc2\xa0"
 
 /* Lists of words, for is_among(). */
-#define OTHER_NETS	"lo|tcp|gni|gip|kfi|efa|bxi3f|ptlf"
+#define NET_KEYS	"net type|net|ip2net|tunables|lnd tunables|cpt|seq_no"
 #define STATUS_KEYS	"status|statistics|sent_stats|received_stats|dropped_stats|" \
 			"health stats|udsp info|dev cpt|cpt|tcp bonding"
 #define IDLE_TUNABLES	"peer_timeout|peer_buffer_credits|concurrent_sends|" \
 			"map_on_demand|ntx|fmr_pool_size|fmr_flush_trigger|fmr_cache|cpt"
-
-struct reader {
-	struct config *config;
-	yaml_document_t document;
-	bool saw_nets;
-	bool saw_idle_tunable;
-};
-
-static __printf(3, 4) bool wrong(struct reader *reader, size_t line,
-				 const char *template, ...)
-{
-	struct config *config = reader->config;
-	va_list args;
-
-	va_start(args, template);
-	vsnprintf(config->error, sizeof(config->error), template, args);
-	va_end(args);
-	config->error_line = line;
-	return false;
-}
-
-static __printf(3, 4) void remark(struct reader *reader, size_t line,
-				  const char *template, ...)
-{
-	char words[256];
-	va_list args;
-
-	va_start(args, template);
-	vsnprintf(words, sizeof(words), template, args);
-	va_end(args);
-	if (reader->config->notice)
-		reader->config->notice(line, words);
-}
-
-static bool is_word_among(const char *word, size_t length, const char *list)
-{
-	for (;; list++) {
-		size_t size = strcspn(list, "|");
-
-		if (size == length && !strncasecmp(word, list, size))
-			return true;
-		list += size;
-		if (!*list)
-			return false;
-	}
-}
-
-static bool is_among(const char *word, const char *list)
-{
-	return is_word_among(word, strlen(word), list);
-}
-
-static size_t line_of(const yaml_node_t *node)
-{
-	return node->start_mark.line + 1;
-}
-
-static yaml_node_t *node_at(struct reader *reader, int index)
-{
-	return yaml_document_get_node(&reader->document, index);
-}
-
-/* A list or a mapping reads as words that no caller accepts. */
-static const char *text_of(yaml_node_t *node)
-{
-	if (node->type != YAML_SCALAR_NODE)
-		return "(a list or mapping)";
-	return text_trim((char *)node->data.scalar.value);
-}
-
-static bool is_null(yaml_node_t *node)
-{
-	return is_among(text_of(node), "|~|null");
-}
-
-static bool expect(struct reader *reader, yaml_node_t *node, yaml_node_type_t type,
-		   const char *what)
-{
-	return node->type == type ||
-	       wrong(reader, line_of(node), "%s must be %s", what,
-		     type == YAML_MAPPING_NODE ? "lines of 'name: value'" :
-						 "a list, with '-' before each item");
-}
-
-#define for_each_pair(pair, node) \
-	for (yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
-	     pair < (node)->data.mapping.pairs.top; pair++)
-#define for_each_element(item, node) \
-	for (yaml_node_item_t *item = (node)->data.sequence.items.start; \
-	     item < (node)->data.sequence.items.top; item++)
-
-/* Sets @value to that of one of @keys, or to NULL. Two are an error. */
-static bool find(struct reader *reader, yaml_node_t *mapping, const char *keys,
-		 yaml_node_t **value)
-{
-	*value = NULL;
-	for_each_pair(pair, mapping) {
-		yaml_node_t *key = node_at(reader, pair->key);
-
-		if (!is_among(text_of(key), keys))
-			continue;
-		if (*value)
-			return wrong(reader, line_of(key), "'%s' is given twice: is a '-' missing?",
-				     text_of(key));
-		*value = node_at(reader, pair->value);
-	}
-	return true;
-}
-
-static bool only_keys(struct reader *reader, yaml_node_t *mapping, const char *keys)
-{
-	for_each_pair(pair, mapping) {
-		yaml_node_t *key = node_at(reader, pair->key);
-
-		if (!is_among(text_of(key), keys))
-			return wrong(reader, line_of(key),
-				     "'%.40s' is unknown here: check its spelling and indentation",
-				     text_of(key));
-	}
-	return true;
-}
 
 static bool read_number(struct reader *reader, yaml_node_t *node,
 			const struct o2ib_range *range, int *value)
@@ -208,102 +84,201 @@ static bool read_all_tunables(struct reader *reader, yaml_node_t *parent,
 	       read_tunables(reader, parent, "lnd tunables", entry);
 }
 
-static bool add_interface(struct reader *reader, yaml_node_t *name,
-			  struct config_entry entry)
+static const struct config_entry *find_entry(const struct config *config,
+					     const struct o2ib_network *network)
 {
-	const char *problem = text_to_ifname(text_of(name), entry.network.ifname);
+	for (unsigned int i = 0; i < config->count; i++)
+		if (config->entries[i].network.net == network->net &&
+		    !strcmp(config->entries[i].network.ifname, network->ifname))
+			return &config->entries[i];
+	return NULL;
+}
+
+/* Rules may overlap, and the first one wins. */
+static bool add_entry(struct reader *reader, const struct config_entry *entry)
+{
 	struct config *config = reader->config;
+	const struct config_entry *other = find_entry(config, &entry->network);
 
-	entry.line = line_of(name);
-	if (!problem && entry.network.ifname[strspn(entry.network.ifname, "0123456789")] == ':')
-		problem = "a space must follow the colon";
-	if (problem)
-		return wrong(reader, entry.line, "'%.40s': %s", text_of(name), problem);
-
-	for (unsigned int i = 0; i < config->count; i++) {
-		const struct config_entry *other = &config->entries[i];
-
-		if (other->network.net == entry.network.net &&
-		    !strcmp(other->network.ifname, entry.network.ifname))
-			return wrong(reader, entry.line, "%s(%s) is already on line %zu",
-				     o2ib_net_name(entry.network.net).s,
-				     entry.network.ifname, other->line);
-	}
+	if (other)
+		return entry->from_rule || other->from_rule ||
+		       wrong(reader, entry->line, "%s(%s) is already on line %zu",
+			     o2ib_net_name(entry->network.net).s, entry->network.ifname, other->line);
 	if (config->count == CONFIG_MAX_ENTRIES)
-		return wrong(reader, entry.line, "there are more than %d interfaces",
+		return wrong(reader, entry->line, "there are more than %d interfaces",
 			     CONFIG_MAX_ENTRIES);
-	config->entries[config->count++] = entry;
+	config->entries[config->count++] = *entry;
 	return true;
 }
 
-/* lnetctl numbers them, as in "0: ib0"; people also write a list or one name. */
-static bool read_interfaces(struct reader *reader, yaml_node_t *names,
-			    const struct config_entry *entry)
+static bool add_named(struct reader *reader, struct config_entry entry, const char *ifname)
 {
-	unsigned int before = reader->config->count;
+	snprintf(entry.network.ifname, sizeof(entry.network.ifname), "%s", ifname);
+	return add_entry(reader, &entry);
+}
+
+/* CPU partitions may follow it, as in "ib0[0,1]". */
+static bool read_ifname(struct reader *reader, yaml_node_t *node, struct config_entry *entry)
+{
+	char *name = (char *)text_of(node), *cpts = strchr(name, '['), *ifname = entry->network.ifname;
+	const char *problem;
+
+	entry->line = line_of(node);
+	if (cpts) {
+		if (strcmp(cpts + 1 + strspn(cpts + 1, "0123456789,-/ "), "]"))
+			return wrong(reader, entry->line,
+				     "'%.40s': a list of CPU partitions looks like [0,2-3]", name);
+		remark(reader, entry->line, "skipping the CPU partitions of %.40s", name);
+		*cpts = '\0';
+	}
+	problem = text_to_ifname(name, ifname);
+	if (!problem && ifname[strspn(ifname, "0123456789")] == ':')
+		problem = "a space must follow the colon";
+	return !problem || wrong(reader, entry->line, "'%.40s': %s", name, problem);
+}
+
+struct items {
+	yaml_node_t *nodes[CONFIG_MAX_ENTRIES];
+	unsigned int count;
+};
+
+static bool add_item(struct reader *reader, struct items *items, yaml_node_t *node)
+{
+	if (items->count == ARRAY_SIZE(items->nodes))
+		return wrong(reader, line_of(node), "there are more than %d interfaces or patterns",
+			     CONFIG_MAX_ENTRIES);
+	items->nodes[items->count++] = node;
+	return true;
+}
+
+/* lnetctl numbers them, as in "0: ib0"; people also write a list, or just one. */
+static bool find_items(struct reader *reader, yaml_node_t *parent, const char *name,
+		       struct items *items)
+{
+	yaml_node_t *node;
 	long long index;
 
-	if (names->type == YAML_SCALAR_NODE)
-		return add_interface(reader, names, *entry);
+	items->count = 0;
+	if (!find(reader, parent, name, &node))
+		return false;
+	if (!node || node->type == YAML_SCALAR_NODE)
+		return !node || add_item(reader, items, node);
 
-	if (names->type == YAML_SEQUENCE_NODE) {
-		for_each_element(item, names)
-			if (!add_interface(reader, node_at(reader, *item), *entry))
+	if (node->type == YAML_SEQUENCE_NODE) {
+		for_each_element(item, node)
+			if (!add_item(reader, items, node_at(reader, *item)))
 				return false;
 	} else {
-		for_each_pair(pair, names) {
+		for_each_pair(pair, node) {
 			yaml_node_t *key = node_at(reader, pair->key);
 
 			if (text_to_number(text_of(key), &index))
 				return wrong(reader, line_of(key),
-					     "'%.40s' is no interface's number: check its indentation",
-					     text_of(key));
-			if (!add_interface(reader, node_at(reader, pair->value), *entry))
+					     "'%.40s' is no number of an item under '%s': check its indentation",
+					     text_of(key), name);
+			if (!add_item(reader, items, node_at(reader, pair->value)))
 				return false;
 		}
 	}
-	return reader->config->count > before ||
-	       wrong(reader, line_of(names), "an interface name is missing");
+	return items->count || wrong(reader, line_of(node), "'%s' is empty", name);
 }
 
-static bool check_nid(struct reader *reader, yaml_node_t *node, u32 net)
+static bool read_nid(struct reader *reader, yaml_node_t *node, u32 net, u64 *nid)
 {
-	const char *problem;
-	u64 nid;
+	const char *problem = o2ib_parse_nid(text_of(node), nid);
 
-	if (!node)
-		return true;
-	problem = o2ib_parse_nid(text_of(node), &nid);
-	if (!problem && o2ib_nid_net(nid) != net)
+	if (!problem && o2ib_nid_net(*nid) != net)
 		problem = "it is not on this net";
 	return !problem || wrong(reader, line_of(node), "nid '%.40s': %s", text_of(node), problem);
 }
 
-/* What it does not set itself, it takes from @net. */
-static bool read_ni(struct reader *reader, yaml_node_t *ni, const struct config_entry *net)
+static bool add_holder_of(struct reader *reader, const struct config_entry *entry, u64 nid)
 {
-	struct config_entry entry = { .network = net->network };
-	yaml_node_t *names, *nid;
+	const struct config *config = reader->config;
 
-	if (!read_all_tunables(reader, ni, &entry) || !find(reader, ni, "nid", &nid) ||
-	    !check_nid(reader, nid, net->network.net) ||
-	    !find(reader, ni, "interfaces", &names))
-		return false;
-	if (!names)
-		return wrong(reader, line_of(ni), "%s needs 'interfaces:', with '0: NAME' under it",
-			     o2ib_net_name(net->network.net).s);
-
-	entry.credits = entry.credits ?: net->credits;
-	for (int i = 0; i < O2IB_TUNABLES; i++) {
-		if (!entry.wishes.given[i]) {
-			entry.wishes.given[i] = net->wishes.given[i];
-			entry.wishes.value[i] = net->wishes.value[i];
-		}
-	}
-	return read_interfaces(reader, names, &entry);
+	for (unsigned int i = 0; i < config->address_count; i++)
+		if (config->addresses[i] == o2ib_nid_addr(nid))
+			return add_named(reader, *entry, config->holders[i]);
+	return wrong(reader, entry->line, "no interface has the address of %s: add 'interfaces:'",
+		     o2ib_nid_name(nid).s);
 }
 
-static bool read_nis(struct reader *reader, yaml_node_t *nis, const struct config_entry *net)
+/* What @ni does not set itself, it takes from @net. */
+static bool read_settings(struct reader *reader, yaml_node_t *ni, const struct config_entry *net,
+			  struct config_entry *entry)
+{
+	*entry = (struct config_entry) { .network = net->network, .line = line_of(ni) };
+	if (!read_all_tunables(reader, ni, entry))
+		return false;
+	entry->credits = entry->credits ?: net->credits;
+	for (int i = 0; i < O2IB_TUNABLES; i++) {
+		if (!entry->wishes.given[i]) {
+			entry->wishes.given[i] = net->wishes.given[i];
+			entry->wishes.value[i] = net->wishes.value[i];
+		}
+	}
+	return true;
+}
+
+/* The nets of LNet's parameter ip2nets, each with the settings of @entry. */
+static bool add_by_rules(struct reader *reader, yaml_node_t *rules, struct config_entry entry)
+{
+	const struct config *config = reader->config;
+	struct o2ib_addresses addresses = { config->addresses, config->address_count };
+	struct o2ib_network list[CONFIG_MAX_ENTRIES];
+	const char *problem = "the rules go on one line";
+	unsigned int count = 0;
+
+	if (rules->type == YAML_SCALAR_NODE) {
+		char *copy = strdup(text_of(rules));
+
+		problem = copy ? o2ib_parse_ip2nets(copy, addresses, list, ARRAY_SIZE(list), &count) :
+				 "out of memory";
+		free(copy);
+	}
+	entry.line = line_of(rules);
+	entry.from_rule = true;
+	if (problem)
+		return wrong(reader, entry.line, "ip2net: %s", problem);
+	if (!count)
+		remark(reader, entry.line, "skipping these rules, as none for o2ib matches this node");
+	for (unsigned int i = 0; i < count; i++) {
+		entry.network.net = list[i].net;
+		if (!add_named(reader, entry, *list[i].ifname ? list[i].ifname : config->default_ifname))
+			return false;
+	}
+	return true;
+}
+
+static bool read_ni(struct reader *reader, yaml_node_t *ni, const struct config_entry *net,
+		    yaml_node_t *rules)
+{
+	struct config_entry entry;
+	struct items names;
+	yaml_node_t *node;
+	u64 nid = 0;
+
+	if (!read_settings(reader, ni, net, &entry))
+		return false;
+	if (rules)
+		return add_by_rules(reader, rules, entry);
+	if (!find(reader, ni, "nid", &node) ||
+	    (node && !read_nid(reader, node, net->network.net, &nid)) ||
+	    !find_items(reader, ni, "interfaces", &names))
+		return false;
+	if (!names.count)
+		return nid ? add_holder_of(reader, &entry, nid) :
+		       wrong(reader, line_of(ni), "%s needs 'interfaces:', with '0: NAME' under it",
+			     o2ib_net_name(net->network.net).s);
+
+	for (unsigned int i = 0; i < names.count; i++)
+		if (!read_ifname(reader, names.nodes[i], &entry) || !add_entry(reader, &entry))
+			return false;
+	return true;
+}
+
+static bool read_nis(struct reader *reader, yaml_node_t *nis, const struct config_entry *net,
+		     yaml_node_t *rules)
 {
 	if (!expect(reader, nis, YAML_SEQUENCE_NODE, "'local NI(s)'"))
 		return false;
@@ -312,59 +287,153 @@ static bool read_nis(struct reader *reader, yaml_node_t *nis, const struct confi
 
 		if (!expect(reader, ni, YAML_MAPPING_NODE, "a local NI") ||
 		    !only_keys(reader, ni, "nid|interfaces|tunables|lnd tunables|" STATUS_KEYS) ||
-		    !read_ni(reader, ni, net))
+		    !read_ni(reader, ni, net, rules))
 			return false;
 	}
 	return true;
 }
 
-static bool is_other_net(const char *name)
+/* Leaves @net at 0 for a net of another type. */
+static bool read_type(struct reader *reader, yaml_node_t *type, u32 *net)
 {
-	size_t length = strlen(name);
+	const char *name = text_of(type), *problem = NULL;
 
-	while (length && isdigit((unsigned char)name[length - 1]))
-		length--;
-	return is_word_among(name, length, OTHER_NETS);
+	if (*name && o2ib_other_net_length(name) == strlen(name))
+		remark(reader, line_of(type), "skipping net %.40s, which is not o2ib", name);
+	else
+		problem = o2ib_parse_net(name, net);
+	return !problem || wrong(reader, line_of(type), "'%.40s': %s", name, problem);
 }
 
 static bool read_net(struct reader *reader, yaml_node_t *item)
 {
+	yaml_node_t *type, *nis, *rules;
 	struct config_entry net = {};
-	yaml_node_t *type, *nis;
-	const char *problem;
 
 	if (!expect(reader, item, YAML_MAPPING_NODE, "a net") ||
-	    !find(reader, item, "net type|net", &type) ||
+	    !find(reader, item, "net type|net", &type) || !find(reader, item, "ip2net", &rules) ||
 	    !find(reader, item, "local NI(s)", &nis))
 		return false;
-	if (!type)
+	if (!type && !rules)
 		return wrong(reader, line_of(item), "a net needs its 'net type:'");
-	if (is_other_net(text_of(type))) {
-		remark(reader, line_of(type), "skipping net %.40s, which is not o2ib", text_of(type));
+	if (!rules && !read_type(reader, type, &net.network.net))
+		return false;
+	if (!rules && !net.network.net)
 		return true;
-	}
-	problem = o2ib_parse_net(text_of(type), &net.network.net);
-	if (problem)
-		return wrong(reader, line_of(type), "'%.40s': %s", text_of(type), problem);
 
 	/* Before multi-rail, a net was its one interface. */
 	if (!nis)
-		return only_keys(reader, item,
-				 "net type|net|nid|interfaces|tunables|lnd tunables|" STATUS_KEYS) &&
-		       read_ni(reader, item, &net);
-	return only_keys(reader, item, "net type|net|local NI(s)|tunables|lnd tunables|cpt") &&
-	       read_all_tunables(reader, item, &net) && read_nis(reader, nis, &net);
+		return only_keys(reader, item, NET_KEYS "|nid|interfaces|" STATUS_KEYS) &&
+		       read_ni(reader, item, &net, rules);
+	return only_keys(reader, item, NET_KEYS "|local NI(s)") &&
+	       read_all_tunables(reader, item, &net) && read_nis(reader, nis, &net, rules);
 }
 
-static bool read_nets(struct reader *reader, yaml_node_t *nets)
+/* Does the node's address number @index fit? With no patterns, any does. */
+static bool fits(const struct config *config, unsigned int index, const struct items *patterns)
+{
+	struct o2ib_addresses address = { &config->addresses[index], 1 };
+	bool matched = !patterns->count;
+
+	for (unsigned int i = 0; i < patterns->count; i++)
+		o2ib_match_pattern(text_of(patterns->nodes[i]), address, &matched);
+	return matched;
+}
+
+static bool interface_fits(const struct config *config, const char *ifname,
+			   const struct items *patterns)
+{
+	for (unsigned int i = 0; i < config->address_count; i++)
+		if (!strcmp(config->holders[i], ifname) && fits(config, i, patterns))
+			return true;
+	return false;
+}
+
+/* A rule that names interfaces applies only if all of them fit. */
+static bool add_if_all_fit(struct reader *reader, struct config_entry *entry,
+			   const struct items *names, const struct items *patterns)
+{
+	unsigned int before = reader->config->count;
+	size_t line = entry->line;
+	bool all = true;
+
+	for (unsigned int i = 0; i < names->count; i++) {
+		if (!read_ifname(reader, names->nodes[i], entry) || !add_entry(reader, entry))
+			return false;
+		if (all && !interface_fits(reader->config, entry->network.ifname, patterns)) {
+			remark(reader, line, "skipping this rule, as %s has no address that fits",
+			       entry->network.ifname);
+			all = false;
+		}
+	}
+	if (!all)
+		reader->config->count = before;
+	return true;
+}
+
+/* With no patterns either, a rule takes the node's first interface. */
+static bool add_those_that_fit(struct reader *reader, const struct config_entry *entry,
+			       const struct items *patterns)
+{
+	const struct config *config = reader->config;
+	bool any = false;
+
+	for (unsigned int i = 0; i < config->address_count && (patterns->count || !any); i++) {
+		if (!fits(config, i, patterns))
+			continue;
+		if (!add_named(reader, *entry, config->holders[i]))
+			return false;
+		any = true;
+	}
+	if (!any)
+		remark(reader, entry->line, "skipping this rule, as no address of this node fits");
+	return true;
+}
+
+/* An item of the section "ip2nets". */
+static bool read_rule(struct reader *reader, yaml_node_t *rule)
+{
+	struct config_entry entry = { .line = line_of(rule), .from_rule = true };
+	struct items names, patterns;
+	yaml_node_t *type;
+
+	if (!expect(reader, rule, YAML_MAPPING_NODE, "a rule") ||
+	    !find(reader, rule, "net-spec", &type))
+		return false;
+	if (!type)
+		return wrong(reader, entry.line, "a rule needs its 'net-spec:'");
+	if (!read_type(reader, type, &entry.network.net))
+		return false;
+	if (!entry.network.net)
+		return true;
+	if (!only_keys(reader, rule, "net-spec|interfaces|ip-range|tunables|lnd tunables|cpt|seq_no") ||
+	    !read_all_tunables(reader, rule, &entry) ||
+	    !find_items(reader, rule, "interfaces", &names) ||
+	    !find_items(reader, rule, "ip-range", &patterns))
+		return false;
+
+	for (unsigned int i = 0; i < patterns.count; i++) {
+		yaml_node_t *pattern = patterns.nodes[i];
+		const char *problem = o2ib_match_pattern(text_of(pattern), (struct o2ib_addresses) {},
+							 NULL);
+
+		if (problem)
+			return wrong(reader, line_of(pattern), "'%.40s': %s", text_of(pattern), problem);
+	}
+	return names.count ? add_if_all_fit(reader, &entry, &names, &patterns) :
+			     add_those_that_fit(reader, &entry, &patterns);
+}
+
+static bool read_list(struct reader *reader, yaml_node_t *list, const char *what,
+		      bool (*read_item)(struct reader *, yaml_node_t *))
 {
 	reader->saw_nets = true;
-	if (is_null(nets))
+	if (is_null(list))
 		return true;
-	if (!expect(reader, nets, YAML_SEQUENCE_NODE, "'net'"))
+	if (!expect(reader, list, YAML_SEQUENCE_NODE, what))
 		return false;
-	for_each_element(item, nets)
-		if (!read_net(reader, node_at(reader, *item)))
+	for_each_element(item, list)
+		if (!read_item(reader, node_at(reader, *item)))
 			return false;
 	return true;
 }
@@ -402,7 +471,10 @@ static bool read_sections(struct reader *reader, yaml_node_t *root)
 		const char *name = text_of(key);
 
 		if (is_among(name, "net")) {
-			if (!read_nets(reader, node_at(reader, pair->value)))
+			if (!read_list(reader, node_at(reader, pair->value), "'net'", read_net))
+				return false;
+		} else if (is_among(name, "ip2nets")) {
+			if (!read_list(reader, node_at(reader, pair->value), "'ip2nets'", read_rule))
 				return false;
 		} else if (is_among(name, "net type|local NI(s)|interfaces|tunables|lnd tunables")) {
 			return wrong(reader, line_of(key), "'%s' must be indented under its net", name);
@@ -413,99 +485,12 @@ static bool read_sections(struct reader *reader, yaml_node_t *root)
 	return true;
 }
 
-static bool syntax_error(struct reader *reader, const yaml_parser_t *parser)
-{
-	if (parser->error == YAML_READER_ERROR)
-		return wrong(reader, 0, "this is not UTF-8 text: %s at byte %zu",
-			     parser->problem, parser->problem_offset);
-	return wrong(reader, parser->problem_mark.line + 1,
-		     "this is not YAML: %s (indent with spaces, not tabs)",
-		     parser->problem ?: "out of memory");
-}
-
-static const char *judge_token(const yaml_token_t *token, int *depth)
-{
-	switch (token->type) {
-	case YAML_BLOCK_SEQUENCE_START_TOKEN:
-	case YAML_BLOCK_MAPPING_START_TOKEN:
-	case YAML_FLOW_SEQUENCE_START_TOKEN:
-	case YAML_FLOW_MAPPING_START_TOKEN:
-		return ++*depth > MAX_DEPTH ? "it is nested too deep" : NULL;
-	case YAML_BLOCK_END_TOKEN:
-	case YAML_FLOW_SEQUENCE_END_TOKEN:
-	case YAML_FLOW_MAPPING_END_TOKEN:
-		return --*depth < 0 ? "a bracket is closed that was not opened" : NULL;
-	case YAML_ANCHOR_TOKEN:
-	case YAML_ALIAS_TOKEN:
-	case YAML_TAG_DIRECTIVE_TOKEN:
-		return "anchors, aliases and %TAG are not read: write the values out";
-	case YAML_SCALAR_TOKEN:
-		if (memchr(token->data.scalar.value, 0, token->data.scalar.length))
-			return "a value holds a NUL character";
-		return strstr((char *)token->data.scalar.value, NO_BREAK_SPACE) ?
-		       "there is a no-break space, as pasted from a web page: type a plain one" :
-		       NULL;
-	default:
-		return NULL;
-	}
-}
-
-/* Refuses what would make loading slow, before any of it is loaded. */
-static bool screen(struct reader *reader, yaml_parser_t *parser)
-{
-	const char *problem = NULL;
-	yaml_token_t token;
-	bool end = false;
-	size_t line = 0;
-	int depth = 0;
-
-	while (!end && !problem) {
-		if (!yaml_parser_scan(parser, &token))
-			return syntax_error(reader, parser);
-		problem = judge_token(&token, &depth);
-		line = token.start_mark.line + 1;
-		end = token.type == YAML_STREAM_END_TOKEN;
-		yaml_token_delete(&token);
-	}
-	return !problem || wrong(reader, line, "%s", problem);
-}
-
-static bool load(struct reader *reader, yaml_parser_t *parser)
-{
-	bool more = true, right = true;
-
-	while (more && right) {
-		yaml_node_t *root;
-
-		if (!yaml_parser_load(parser, &reader->document))
-			return syntax_error(reader, parser);
-		root = yaml_document_get_root_node(&reader->document);
-		more = root;
-		right = !root || read_sections(reader, root);
-		yaml_document_delete(&reader->document);
-	}
-	return right && (reader->saw_nets || wrong(reader, 0, "there is no 'net:' section"));
-}
-
-static bool pass(struct reader *reader, const char *text, size_t length,
-		 bool (*step)(struct reader *, yaml_parser_t *))
-{
-	yaml_parser_t parser;
-	bool right;
-
-	if (!yaml_parser_initialize(&parser))
-		return wrong(reader, 0, "out of memory");
-	yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
-	right = step(reader, &parser);
-	yaml_parser_delete(&parser);
-	return right;
-}
-
 bool config_parse(const char *text, size_t length, struct config *config)
 {
-	struct reader reader = { .config = config };
+	struct reader reader = { .config = config, .read_root = read_sections };
 
 	if (length > CONFIG_MAX_BYTES)
 		return wrong(&reader, 0, "it is larger than 1 MiB");
-	return pass(&reader, text, length, screen) && pass(&reader, text, length, load);
+	return read_documents(&reader, text, length) &&
+	       (reader.saw_nets || wrong(&reader, 0, "there is no 'net:' section, nor 'ip2nets:'"));
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* import and export. */
+#include <arpa/inet.h>
 #include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <string.h>
 
 #include "commands.h"
@@ -22,6 +25,28 @@ static const char *file_name;
 static void notice_at(size_t line, const char *words)
 {
 	notice("%s:%zu: %s", file_name, line, words);
+}
+
+static int describe_node(struct config *config)
+{
+	static char ipif_name[MAX_VALUE];
+	struct ifaddrs *all;
+
+	config->default_ifname = read_value(PARAMETERS "/ipif_name", ipif_name) ? ipif_name : "ib0";
+	if (getifaddrs(&all))
+		return fail(EXIT_FAILED, "cannot list this node's addresses: %s", strerror(errno));
+	for (struct ifaddrs *each = all; each && config->address_count < CONFIG_MAX_ADDRESSES;
+	     each = each->ifa_next) {
+		const struct sockaddr_in *address = (void *)each->ifa_addr;
+
+		if (!address || address->sin_family != AF_INET ||
+		    (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+			continue;
+		snprintf(config->holders[config->address_count], O2IB_IFNAME_SIZE, "%s", each->ifa_name);
+		config->addresses[config->address_count++] = ntohl(address->sin_addr.s_addr);
+	}
+	freeifaddrs(all);
+	return EXIT_OK;
 }
 
 static int read_config(struct config *config)
@@ -74,7 +99,24 @@ static bool is_ours(json_object *net)
 	return has_text(net, "owner", "portals");
 }
 
-static void plan(struct change *change, const struct config_entry *entry, json_object *nets)
+/* A net's NID is fixed, so it stays down once its interface has only other addresses. */
+static bool was_readdressed(json_object *net, const struct config *config)
+{
+	bool has_another = false;
+	u64 nid;
+
+	if (has_text(net, "link", "up") || o2ib_parse_nid(get_text(net, "nid"), &nid))
+		return false;
+	for (unsigned int i = 0; i < config->address_count; i++) {
+		if (config->addresses[i] == o2ib_nid_addr(nid))
+			return false;
+		has_another |= has_text(net, "interface", config->holders[i]);
+	}
+	return has_another;
+}
+
+static void plan(struct change *change, const struct config_entry *entry, json_object *nets,
+		 const struct config *config)
 {
 	int *old = change->old, *new = change->new;
 
@@ -91,7 +133,7 @@ static void plan(struct change *change, const struct config_entry *entry, json_o
 		if (!get_number(net, "own_timeout"))
 			old[O2IB_TIMEOUT] = 0;
 
-		if (old[O2IB_PEER_CREDITS] != new[O2IB_PEER_CREDITS] ||
+		if (was_readdressed(net, config) || old[O2IB_PEER_CREDITS] != new[O2IB_PEER_CREDITS] ||
 		    old[O2IB_PEER_CREDITS_HIW] != new[O2IB_PEER_CREDITS_HIW])
 			change->action = REPLACE;
 		else
@@ -201,7 +243,7 @@ int run_import(void)
 	static struct change changes[CONFIG_MAX_ENTRIES];
 	static struct config config;
 	json_object *nets;
-	int code = read_config(&config);
+	int code = describe_node(&config) ?: read_config(&config);
 
 	if (!code && !option("dry-run"))
 		code = need_module();
@@ -210,7 +252,7 @@ int run_import(void)
 
 	nets = read_nets();
 	for (unsigned int i = 0; i < config.count; i++)
-		plan(&changes[i], &config.entries[i], nets);
+		plan(&changes[i], &config.entries[i], nets, &config);
 	json_object_put(nets);
 
 	if (!option("dry-run"))

@@ -210,6 +210,11 @@ int o2ib_hold_requests(struct o2ib_endpoint *endpoint, u32 portal, unsigned int 
  */
 #define O2IB_REQUEST_FULL_REPLY	BIT(1)
 #define O2IB_REQUEST_SOURCE	BIT(2)	/* @source is set */
+/*
+ * A GET, or a PUT that asks for an ACK: an o2iblnd target that drops it says so, and the
+ * last event has -ENODATA. LNet and earlier releases stay silent.
+ */
+#define O2IB_REQUEST_TELL_MISS	BIT(3)
 
 /**
  * struct o2ib_request - a PUT or a GET
@@ -221,9 +226,9 @@ int o2ib_hold_requests(struct o2ib_endpoint *endpoint, u32 portal, unsigned int 
  * @hdr_data: 64 bits that a PUT carries to the target's event, never swapped
  * @flags: O2IB_REQUEST_*
  * @timeout_ms: deadline for the last event; 0 for the module's timeout. A
- *              target that matches nothing is silent, so this is how a miss
- *              ends. If it passes during a bulk transfer, the connection is
- *              closed to get the pages back.
+ *              target that matches nothing is silent by default, so this is how
+ *              a miss ends. If it passes during a bulk transfer, the connection
+ *              is closed to get the pages back.
  * @data: source or sink, at most O2IB_MTU bytes; may be left zeroed for none
  * @context: passed back in events
  * @source: with its flag, the NID to send from, where a net has several interfaces

@@ -7,6 +7,8 @@
 #include <o2iblnd/o2iblnd.h>
 
 #include "control/internal.h"
+#include "device/netdev.h"
+#include "proto/ip2nets.h"
 #include "portals/nets.h"
 
 #define MAX_PING_NIDS	48
@@ -48,14 +50,17 @@ int o2ib_refuse(struct o2ib_answer *answer, int error, const char *format, ...)
 }
 
 static int with_request(int (*act)(struct o2ib_net_request *, struct o2ib_answer *),
-			char *text, bool wait, struct o2ib_answer *answer)
+			char *text, bool at_load, struct o2ib_answer *answer)
 {
 	struct o2ib_net_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
 	int error;
 
 	if (!request)
 		return -ENOMEM;
-	request->wait = wait;
+	request->wait = at_load;
+	request->skip_other_nets = at_load;
+	if (strchr(text, '['))
+		o2ib_answer(answer, "notice", "CPU partitions are LNet's, and are ignored here");
 	error = o2ib_parse_request(request, text, answer);
 	if (!error) {
 		mutex_lock(&nets_lock);
@@ -154,6 +159,48 @@ int o2ib_add_networks(const char *text)
 	error = with_request(add_nets, copy, true, NULL);
 	kfree(copy);
 	return error ? o2ib_refuse(NULL, error, "networks=%.128s is refused", text) : 0;
+}
+
+#define MAX_ADDRESSES	1000
+
+static int add_matching_nets(char *rules, u32 *list, struct o2ib_net_request *request)
+{
+	struct o2ib_addresses addresses = {
+		list, o2ib_netdev_addresses(current->nsproxy->net_ns, list, MAX_ADDRESSES)
+	};
+	const char *wrong = o2ib_parse_ip2nets(rules, addresses, request->networks,
+					       O2IB_MAX_NETWORKS, &request->count);
+	int error;
+
+	if (wrong || !request->count)
+		return o2ib_refuse(NULL, -EINVAL, "ip2nets: %s",
+				   wrong ?: "no rule for an o2ib net matches an address of this node");
+	request->wait = true;
+	mutex_lock(&nets_lock);
+	error = add_nets(request, NULL);
+	mutex_unlock(&nets_lock);
+	return error;
+}
+
+int o2ib_add_ip2nets(const char *text)
+{
+	struct o2ib_net_request *request;
+	u32 *addresses;
+	char *rules;
+	int error;
+
+	if (!*skip_spaces(text))
+		return 0;
+	if (*skip_spaces(o2ib_params_networks()))
+		return o2ib_refuse(NULL, -EINVAL, "give either networks or ip2nets, not both");
+	request = kzalloc(sizeof(*request), GFP_KERNEL);
+	addresses = kcalloc(MAX_ADDRESSES, sizeof(*addresses), GFP_KERNEL);
+	rules = kstrdup(text, GFP_KERNEL);
+	error = request && addresses && rules ? add_matching_nets(rules, addresses, request) : -ENOMEM;
+	kfree(rules);
+	kfree(addresses);
+	kfree(request);
+	return error;
 }
 
 static bool is_named(const struct o2ib_iface *iface, const struct o2ib_network *network)

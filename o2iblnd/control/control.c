@@ -11,8 +11,8 @@ int o2ib_control_init(void)
 		return error;
 
 	/* The device comes last: once it is open, loading must not fail. */
-	error = o2ib_sysfs_init() ?: o2ib_add_networks(o2ib_params_networks()) ?:
-		o2ib_device_init();
+	error = o2ib_sysfs_init() ?: o2ib_add_ip2nets(o2ib_params_ip2nets()) ?:
+		o2ib_add_networks(o2ib_params_networks()) ?: o2ib_device_init();
 	if (!error) {
 		o2ib_debugfs_init();
 		return 0;

@@ -22,6 +22,7 @@ struct o2ib_answer {
 
 /* params.c */
 const char *o2ib_params_networks(void);
+const char *o2ib_params_ip2nets(void);
 int o2ib_params_set(const char *name, char *value, struct o2ib_answer *answer);
 
 /* commands.c: each takes the text after its name */
@@ -33,6 +34,7 @@ __printf(3, 4) void o2ib_answer(struct o2ib_answer *answer, const char *key,
 				const char *format, ...);
 int o2ib_tune_one(struct o2ib_ni *ni, enum o2ib_tunable which, char *text);
 int o2ib_add_networks(const char *text);
+int o2ib_add_ip2nets(const char *text);
 
 struct o2ib_refused_net {
 	struct o2ib_network network;

@@ -46,6 +46,10 @@ static char *networks = "";
 module_param(networks, charp, 0);
 MODULE_PARM_DESC(networks, "Nets to add, as in o2ib0(ib0),o2ib1(ib1)");
 
+static char *ip2nets = "";
+module_param(ip2nets, charp, 0);
+MODULE_PARM_DESC(ip2nets, "Nets to add by IP address, as in o2ib0(ib0) 10.0.*.*");
+
 module_param_string(ipif_name, o2ib_params.ipif_name, O2IB_IFNAME_SIZE, 0444);
 MODULE_PARM_DESC(ipif_name, "Interface of a net that names none");
 
@@ -256,6 +260,11 @@ EXPORT_SYMBOL_GPL(o2ib_params_settle);
 const char *o2ib_params_networks(void)
 {
 	return networks;
+}
+
+const char *o2ib_params_ip2nets(void)
+{
+	return ip2nets;
 }
 
 static const struct kernel_param *find_param(const char *name)

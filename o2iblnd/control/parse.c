@@ -69,13 +69,15 @@ static int parse_setting(struct o2ib_net_request *request, char *word,
 /* The settings start at the first word, outside brackets, that is no net. */
 static char *cut_off_settings(char *text)
 {
-	bool bracketed = false;
+	bool bracketed = false, after_comma = false;
 	char *at;
 
 	for (at = text + strspn(text, SPACE); *at; at++) {
 		if (*at == '(' || *at == ')')
 			bracketed = *at == '(';
-		if (!bracketed && isspace(*at) && isalpha(at[1]) &&
+		if (!isspace(*at))
+			after_comma = *at == ',';
+		if (!bracketed && !after_comma && isspace(*at) && isalpha(at[1]) &&
 		    strncasecmp(at + 1, "o2ib", 4)) {
 			*at = '\0';
 			return at + 1;
@@ -91,8 +93,8 @@ int o2ib_parse_request(struct o2ib_net_request *request, char *text,
 	const char *wrong;
 	int error = 0;
 
-	wrong = o2ib_parse_networks(text, request->networks, O2IB_MAX_NETWORKS,
-				    &request->count);
+	wrong = (request->skip_other_nets ? o2ib_parse_lnet_networks : o2ib_parse_networks)
+		(text, request->networks, O2IB_MAX_NETWORKS, &request->count);
 	if (wrong)
 		return o2ib_refuse(answer, -EINVAL, "\"%.64s\": %s", strim(text), wrong);
 	if (!request->count)

@@ -16,6 +16,7 @@ struct o2ib_net_request {
 	unsigned int count;
 	struct o2ib_wishes wishes;
 	bool wait;
+	bool skip_other_nets;	/* set by the caller */
 };
 
 enum o2ib_rule_action {

@@ -187,3 +187,22 @@ u32 o2ib_netdev_best_address(struct net *netns, const char *name,
 	*link_local = best == LINK_LOCAL;
 	return addr;
 }
+
+/* Those of the interfaces that have been set up, but for the loopback. Returns how many fit. */
+unsigned int o2ib_netdev_addresses(struct net *netns, u32 *list, unsigned int room)
+{
+	const struct in_ifaddr *ifa;
+	struct net_device *netdev;
+	unsigned int count = 0;
+
+	rcu_read_lock();
+	for_each_netdev_rcu(netns, netdev) {
+		if (!netif_running(netdev) || netdev->flags & IFF_LOOPBACK)
+			continue;
+		for_each_ifa(ifa, netdev)
+			if (count < room)
+				list[count++] = be32_to_cpu(ifa->ifa_local);
+	}
+	rcu_read_unlock();
+	return count;
+}

@@ -35,5 +35,6 @@ bool o2ib_netdev_neighbour_moved(struct net *netns, int ifindex, u32 addr,
 				 const u8 *known);
 u32 o2ib_netdev_best_address(struct net *netns, const char *name,
 			     bool *link_local);
+unsigned int o2ib_netdev_addresses(struct net *netns, u32 *list, unsigned int room);
 
 #endif

@@ -197,7 +197,7 @@ struct o2ib_endpoint *o2ib_open(void (*handler)(const struct o2ib_event *))
 
 	/* Holding its last slot keeps the first node, so that the ids in it need no memory. */
 	err = xa_reserve(&endpoint->awaiting, XA_CHUNK_SIZE - 1, GFP_KERNEL) ?:
-	      xa_alloc(&endpoints, &endpoint->id, endpoint, xa_limit_31b, GFP_KERNEL);
+	      xa_alloc(&endpoints, &endpoint->id, endpoint, XA_LIMIT(0, U16_MAX), GFP_KERNEL);
 	if (err) {
 		xa_destroy(&endpoint->awaiting);
 		kfree(endpoint);

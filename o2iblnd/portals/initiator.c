@@ -20,6 +20,7 @@ struct outgoing {
 	struct o2ib_result sent_result;
 	struct o2ib_result response;
 	bool wants_response;
+	bool tell_miss;
 	bool withdrawn;		/* refused after all: no event is due */
 	struct work_struct loopback;	/* for a request to this node */
 	struct o2ib_pending pending;	/* likewise */
@@ -76,24 +77,30 @@ static void request_complete(struct o2ib_transfer *transfer)
 	o2ib_reserve_give(&outgoing_reserve, request);
 }
 
-/* A handle is an endpoint's id, a request's id, and a number hard to guess. */
+static bool is_miss(const struct o2ib_hdr *response)
+{
+	return le32_to_cpu(response->type) == O2IB_HDR_ACK && o2ib_tells_miss(&response->handle) &&
+	       le32_to_cpu(response->ack.accepted) == O2IB_ACK_MISSED;
+}
+
+/* A handle is room for a mark, an endpoint's id, a request's id, and a number hard to guess. */
 static struct outgoing *claim(const struct o2ib_handle *handle,
 			      const struct o2ib_hdr *response)
 {
 	struct o2ib_endpoint *endpoint;
 	struct outgoing *request = NULL;
-	u32 id = handle->opaque[0];
+	u32 id = o2ib_handle_head(handle);
 
 	rcu_read_lock();
-	endpoint = o2ib_endpoint_find(handle->opaque[0] >> 32);
+	endpoint = o2ib_endpoint_find((u16)(o2ib_handle_head(handle) >> 32));
 	if (!endpoint)
 		goto out;
 
 	xa_lock(&endpoint->awaiting);
 	request = xa_load(&endpoint->awaiting, id);
-	if (request && request->message.hdr.handle.opaque[1] != handle->opaque[1])
+	if (request && memcmp(&request->message.hdr.handle, handle, sizeof(*handle)))
 		request = NULL;
-	if (request && response &&
+	if (request && response && !is_miss(response) &&
 	    is_get(request) != (le32_to_cpu(response->type) == O2IB_HDR_REPLY))
 		request = NULL;
 	if (request)
@@ -108,13 +115,14 @@ static int make_claimable(struct outgoing *request)
 {
 	struct o2ib_endpoint *endpoint = request->transfer.endpoint;
 	struct o2ib_handle *handle = &request->message.hdr.handle;
+	u64 mark = request->tell_miss ? O2IB_TELL_MISS_MARK : 0;
 	u32 id;
 	int err;
 
 	handle->opaque[1] = get_random_u64();
 	err = xa_alloc(&endpoint->awaiting, &id, request, xa_limit_31b, GFP_NOIO);
 	if (!err)
-		handle->opaque[0] = (u64)endpoint->id << 32 | id;
+		handle->opaque[0] = (__force u64)cpu_to_le64(mark | (u64)endpoint->id << 32 | id);
 	return err;
 }
 
@@ -160,18 +168,29 @@ static void reply_finish(struct o2ib_token *token, struct o2ib_ni *ni,
 	respond(container_of(token, struct outgoing, reply), *result);
 }
 
+static struct o2ib_result read_ack(const struct outgoing *request, const struct o2ib_hdr *ack)
+{
+	u32 accepted = le32_to_cpu(ack->ack.accepted);
+
+	if (is_miss(ack))
+		return o2ib_make_result(O2IB_NO_MATCH, 0);
+	if (accepted > request->transfer.event.requested)
+		return o2ib_make_result(O2IB_BAD_STATUS, 0);
+	return o2ib_make_result(O2IB_OK, accepted);
+}
+
 /* False if no request awaits it, and the delivery is then still the caller's. */
 bool o2ib_take_response(struct o2ib_delivery *delivery,
 			const struct o2ib_arrival *arrival)
 {
 	const struct o2ib_hdr *hdr = arrival->hdr;
 	struct outgoing *request = claim(&hdr->handle, hdr);
-	u32 accepted;
+	struct o2ib_result result;
 	int err;
 
 	if (!request)
 		return false;
-	if (is_get(request)) {
+	if (le32_to_cpu(hdr->type) == O2IB_HDR_REPLY) {
 		o2ib_token_route(&request->reply, le64_to_cpu(hdr->dst_nid),
 				 arrival->peer);
 		err = o2ib_receive(delivery, &request->message.data,
@@ -181,12 +200,9 @@ bool o2ib_take_response(struct o2ib_delivery *delivery,
 		return true;
 	}
 
-	accepted = le32_to_cpu(hdr->ack.accepted);
+	result = read_ack(request, hdr);
 	o2ib_discard(delivery);
-	if (accepted > request->transfer.event.requested)
-		respond(request, o2ib_make_result(O2IB_BAD_STATUS, 0));
-	else
-		respond(request, o2ib_make_result(O2IB_OK, accepted));
+	respond(request, result);
 	return true;
 }
 
@@ -215,6 +231,8 @@ static void finish_loopback(struct o2ib_pending *pending, struct o2ib_incoming *
 
 	if (incoming)
 		copy_locally(request, incoming);
+	else if (request->tell_miss && claim(&pending->hdr.handle, NULL))
+		respond(request, o2ib_make_result(O2IB_NO_MATCH, 0));
 	sent_finish(&request->sent, NULL, &sent);
 }
 
@@ -280,6 +298,7 @@ static struct outgoing *request_alloc(struct o2ib_endpoint *endpoint,
 	request->reply.finish = reply_finish;
 	request->wants_response = type == O2IB_HDR_GET ||
 				  wish->flags & O2IB_REQUEST_ACK;
+	request->tell_miss = request->wants_response && wish->flags & O2IB_REQUEST_TELL_MISS;
 	request->transfer = (struct o2ib_transfer) {
 		.endpoint = endpoint,
 		.ref = REFCOUNT_INIT(1 + request->wants_response),
@@ -356,7 +375,8 @@ static int start_request(struct o2ib_endpoint *endpoint,
 	struct o2ib_ni *ni = NULL;
 	int err, cookie;
 
-	if (wish->portal >= O2IB_PORTALS || wish->flags & ~(known_flags | O2IB_REQUEST_SOURCE) ||
+	known_flags |= O2IB_REQUEST_SOURCE | O2IB_REQUEST_TELL_MISS;
+	if (wish->portal >= O2IB_PORTALS || wish->flags & ~known_flags ||
 	    !wish->nid || wish->nid == O2IB_NID_ANY || !o2ib_iter_valid(&wish->data))
 		return -EINVAL;
 	if (iov_iter_count(&wish->data) > O2IB_MTU)

@@ -110,6 +110,12 @@ static struct owned_ni *find_owned(struct o2ib_ni *ni)
 	return NULL;
 }
 
+/* @ni may be gone. */
+bool o2ib_ni_still_has(struct o2ib_ni *ni, u64 nid)
+{
+	return find_owned(ni) && info_of(ni).nid == nid;
+}
+
 /*
  * Writes the answer to a ping, with up to @room NIDs, and says how many. That of @asked
  * is first, since LNet takes the first for the peer's name. The rest are of its namespace.

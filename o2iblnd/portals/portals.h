@@ -139,6 +139,21 @@ void o2ib_holding_begin_post(u32 portal);
 void o2ib_holding_end_post(u32 portal);
 void o2ib_holding_stop(struct o2ib_endpoint *endpoint);
 
+/* A handle that starts with this mark asks for an ACK of this length if it matches nothing. */
+#define O2IB_TELL_MISS_MARK	(0xfeedULL << 48)
+#define O2IB_TELL_MISS_MASK	GENMASK_ULL(63, 48)
+#define O2IB_ACK_MISSED		U32_MAX
+
+static inline u64 o2ib_handle_head(const struct o2ib_handle *handle)
+{
+	return le64_to_cpu((__force __le64)handle->opaque[0]);
+}
+
+static inline bool o2ib_tells_miss(const struct o2ib_handle *handle)
+{
+	return (o2ib_handle_head(handle) & O2IB_TELL_MISS_MASK) == O2IB_TELL_MISS_MARK;
+}
+
 /* target.c */
 int o2ib_target_init(void);
 void o2ib_target_exit(void);
@@ -157,6 +172,7 @@ bool o2ib_take_response(struct o2ib_delivery *delivery,
 int o2ib_nets_lock(void);
 void o2ib_nets_unlock(int cookie);
 struct o2ib_ni *o2ib_ni_with_nid(u64 nid);
+bool o2ib_ni_still_has(struct o2ib_ni *ni, u64 nid);
 struct o2ib_ni *o2ib_choose_ni(u32 net, u64 source, bool for_ping);
 unsigned int o2ib_describe_nets(struct o2ib_ni *asked, void *ping, unsigned int room);
 void o2ib_token_abort(struct o2ib_token *token);

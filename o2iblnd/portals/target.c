@@ -39,13 +39,11 @@ static struct o2ib_wanted read_request(const struct o2ib_hdr *hdr)
 }
 
 /* An ACK or REPLY goes back through whichever neighbour brought the request. */
-static struct o2ib_message answer_to(const struct o2ib_incoming *incoming,
+static struct o2ib_message answer_to(const struct o2ib_hdr *request, u64 peer,
 				     enum o2ib_hdr_type type)
 {
-	const struct o2ib_hdr *request = &incoming->request;
-
 	return (struct o2ib_message) {
-		.peer = incoming->token.peer,
+		.peer = peer,
 		.hdr.dst_nid = request->src_nid,
 		.hdr.src_nid = request->dst_nid,
 		.hdr.dst_pid = request->src_pid,
@@ -66,12 +64,11 @@ bool o2ib_incoming_wants_ack(const struct o2ib_incoming *incoming)
 	       (request->handle.opaque[0] & request->handle.opaque[1]) != ~0ULL;
 }
 
-static void send_ack(const struct o2ib_incoming *incoming, struct o2ib_ni *ni,
-		     u32 accepted)
+static void send_ack(struct o2ib_ni *ni, const struct o2ib_hdr *request, u64 peer, u32 accepted)
 {
-	struct o2ib_message ack = answer_to(incoming, O2IB_HDR_ACK);
+	struct o2ib_message ack = answer_to(request, peer, O2IB_HDR_ACK);
 
-	ack.hdr.match_bits = incoming->request.match_bits;
+	ack.hdr.match_bits = request->match_bits;
 	ack.hdr.ack.accepted = cpu_to_le32(accepted);
 	/* If this fails, the sender's deadline tells it. */
 	o2ib_send(ni, &ack);
@@ -89,7 +86,7 @@ static void incoming_finish(struct o2ib_token *token, struct o2ib_ni *ni,
 	if (transfer->endpoint)
 		transfer->endpoint->handler(&transfer->event);
 	if (ni && !result->error && o2ib_incoming_wants_ack(incoming))
-		send_ack(incoming, ni, result->length);
+		send_ack(ni, &incoming->request, token->peer, result->length);
 	o2ib_transfer_put(transfer);
 }
 
@@ -204,7 +201,8 @@ struct o2ib_incoming *o2ib_incoming_match(const struct o2ib_hdr *hdr, struct o2i
 
 static int send_reply(struct o2ib_incoming *incoming, struct o2ib_ni *ni)
 {
-	struct o2ib_message reply = answer_to(incoming, O2IB_HDR_REPLY);
+	struct o2ib_message reply = answer_to(&incoming->request, incoming->token.peer,
+					      O2IB_HDR_REPLY);
 
 	reply.hdr.payload_length = cpu_to_le32(iov_iter_count(&incoming->data));
 	reply.data = incoming->data;
@@ -230,8 +228,22 @@ static void move_data(struct o2ib_incoming *incoming, struct o2ib_delivery *deli
 		refuse_incoming(incoming, err);
 }
 
-/* A delivery may outlive its interface, so this keeps no pointer to that. */
+/* A delivery may outlive its interface, so @ni is looked up before it is used. */
+static void drop_unmatched(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
+			   const struct o2ib_hdr *request, u64 peer)
+{
+	if (o2ib_tells_miss(&request->handle)) {
+		int cookie = o2ib_nets_lock();
+
+		if (o2ib_ni_still_has(ni, le64_to_cpu(request->dst_nid)))
+			send_ack(ni, request, peer, O2IB_ACK_MISSED);
+		o2ib_nets_unlock(cookie);
+	}
+	o2ib_discard(delivery);
+}
+
 struct pending_delivery {
+	struct o2ib_ni *ni;
 	struct o2ib_pending pending;
 	struct o2ib_delivery *delivery;
 	u64 peer;
@@ -244,12 +256,13 @@ static void resume_delivery(struct o2ib_pending *pending, struct o2ib_incoming *
 	if (incoming)
 		move_data(incoming, put->delivery, put->peer);
 	else
-		o2ib_discard(put->delivery);
+		drop_unmatched(put->ni, put->delivery, &pending->hdr, put->peer);
 	kfree(put);
 }
 
 /* False if there is no memory for that. */
-static bool offer_to_holder(struct o2ib_delivery *delivery, const struct o2ib_arrival *arrival)
+static bool offer_to_holder(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
+			    const struct o2ib_arrival *arrival)
 {
 	struct pending_delivery *put = kzalloc(sizeof(*put), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
 
@@ -257,6 +270,7 @@ static bool offer_to_holder(struct o2ib_delivery *delivery, const struct o2ib_ar
 		return false;
 	put->pending.hdr = *arrival->hdr;
 	put->pending.resume = resume_delivery;
+	put->ni = ni;
 	put->delivery = delivery;
 	put->peer = arrival->peer;
 	o2ib_match_or_hold(&put->pending);
@@ -269,12 +283,12 @@ void o2ib_serve_request(struct o2ib_ni *ni, struct o2ib_delivery *delivery,
 	struct o2ib_incoming *incoming;
 	int err;
 
-	if (o2ib_is_holding(arrival->hdr) && offer_to_holder(delivery, arrival))
+	if (o2ib_is_holding(arrival->hdr) && offer_to_holder(ni, delivery, arrival))
 		return;
 
 	incoming = o2ib_incoming_match(arrival->hdr, ni);
 	if (IS_ERR(incoming)) {
-		o2ib_discard(delivery);
+		drop_unmatched(ni, delivery, arrival->hdr, arrival->peer);
 	} else if (is_put(arrival->hdr) || arrival->direct) {
 		move_data(incoming, delivery, arrival->peer);
 	} else {

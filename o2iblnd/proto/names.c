@@ -62,7 +62,7 @@ static bool at_end(const char *at)
 }
 
 /* A leading zero is refused, since other tools would read it as octal. */
-static bool read_number(const char **at, u32 max, u32 *value)
+bool o2ib_read_number(const char **at, u32 max, u32 *value)
 {
 	if (!isdigit(**at) || (**at == '0' && isdigit((*at)[1])))
 		return false;
@@ -81,7 +81,7 @@ static const char *read_net(const char **at, u32 *net)
 
 	if (!skip_word(at, "o2ib"))
 		return "the net must be o2ib or o2ib<number>";
-	if (isdigit(**at) && !read_number(at, 0xffff, &number))
+	if (isdigit(**at) && !o2ib_read_number(at, 0xffff, &number))
 		return "the net number must be 0 to 65535, with no leading zero";
 	*net = o2ib_make_net(number);
 	return NULL;
@@ -96,7 +96,7 @@ static bool read_address(const char **at, u32 *addr)
 	for (*addr = 0, i = 0; i < 4; i++) {
 		if (i && *(*at)++ != '.')
 			return false;
-		if (!read_number(at, 255, &octet))
+		if (!o2ib_read_number(at, 255, &octet))
 			return false;
 		*addr = *addr << 8 | octet;
 	}
@@ -135,12 +135,21 @@ const char *o2ib_parse_nid(const char *text, u64 *nid)
 }
 EXPORT_SYMBOL_GPL(o2ib_parse_nid);
 
+/* A list of LNet's CPU partitions, as in "[0,2-3]". They mean nothing here. */
+static const char *skip_cpts(const char **at)
+{
+	if (!skip_word(at, "["))
+		return NULL;
+	*at += strspn(*at, "0123456789,-/ ");
+	return skip_word(at, "]") ? NULL : "a list of CPU partitions looks like [0,2-3]";
+}
+
 static const char *read_ifname(const char **at, char *ifname)
 {
 	size_t length;
 
 	skip_space(at);
-	length = strcspn(*at, "(),/ \t\r\n\v\f");
+	length = strcspn(*at, "(),/[ \t\r\n\v\f");
 	if (!length)
 		return "an interface name is missing";
 	if (length >= O2IB_IFNAME_SIZE)
@@ -148,7 +157,7 @@ static const char *read_ifname(const char **at, char *ifname)
 	memcpy(ifname, *at, length);
 	ifname[length] = '\0';
 	*at += length;
-	return NULL;
+	return skip_cpts(at);
 }
 
 /* One "o2ib1" or "o2ib1(eth0,eth1)", which gives an entry an interface. */
@@ -171,9 +180,7 @@ static const char *read_network(const char **at, struct o2ib_network *list,
 
 	if (named && !skip_word(at, ")"))
 		return "a closing parenthesis is missing";
-	if (skip_word(at, "["))
-		return "CPU partitions are LNet's, and mean nothing here";
-	return NULL;
+	return skip_cpts(at);
 }
 
 const char *o2ib_parse_networks(const char *text, struct o2ib_network *list,
@@ -192,4 +199,46 @@ const char *o2ib_parse_networks(const char *text, struct o2ib_network *list,
 	} while (skip_word(&text, ","));
 
 	return at_end(text) ? NULL : "networks must be separated by commas";
+}
+
+/* One that LNet knows, with its number, as in "tcp1". Returns its length, or 0. */
+size_t o2ib_other_net_length(const char *text)
+{
+	static const char *const types[] = { "lo", "tcp", "gni", "gip", "kfi", "efa", "bxi3f", "ptlf" };
+	size_t length;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(types); i++) {
+		length = strlen(types[i]);
+		if (!strncasecmp(text, types[i], length))
+			return length + strspn(text + length, "0123456789");
+	}
+	return 0;
+}
+
+static const char *skip_other_network(const char **at)
+{
+	*at += o2ib_other_net_length(*at);
+	if (skip_word(at, "(")) {
+		*at += strcspn(*at, ")");
+		if (!skip_word(at, ")"))
+			return "a closing parenthesis is missing";
+	}
+	return skip_cpts(at);
+}
+
+/* As LNet's parameter: nets of other types are skipped, and a comma may end it. Adds to @list. */
+const char *o2ib_parse_lnet_networks(const char *text, struct o2ib_network *list,
+				     unsigned int room, unsigned int *count)
+{
+	const char *wrong = NULL;
+
+	while (!wrong && !at_end(text)) {
+		skip_space(&text);
+		wrong = o2ib_other_net_length(text) ? skip_other_network(&text) :
+						      read_network(&text, list, room, count);
+		if (!wrong && !skip_word(&text, ",") && !at_end(text))
+			wrong = "networks must be separated by commas";
+	}
+	return wrong;
 }

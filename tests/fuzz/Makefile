@@ -12,11 +12,11 @@ pack := o2iblnd/proto/extensions o2iblnd/proto/wire
 handshake := o2iblnd/proto/handshake o2iblnd/proto/wire o2iblnd/proto/reason
 credits := o2iblnd/proto/credits
 ping := o2iblnd/proto/ping
-names := o2iblnd/proto/names
+names := o2iblnd/proto/names o2iblnd/proto/ip2nets
 control := o2iblnd/control/parse o2iblnd/proto/tunables $(names)
 plan := o2iblnd/selftest/plan $(names)
 text := utils/text
-import := utils/config utils/text o2iblnd/proto/tunables $(names)
+import := utils/config utils/document utils/text o2iblnd/proto/tunables $(names)
 import_libraries := -lyaml
 
 stand_ins := $(addprefix $(O)/include/,compat.h \

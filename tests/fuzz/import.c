@@ -26,7 +26,10 @@ void fuzz(struct input *input)
 	static struct config config;
 	uint8_t *text = rest_as_bytes(input);
 
-	config = (struct config) { .notice = notice };
+	config = (struct config) {
+		.notice = notice, .default_ifname = "ib0",
+		.addresses = { 0xc0000201 }, .holders = { "eth0" }, .address_count = 1,
+	};
 	if (config_parse((char *)text, input->left, &config)) {
 		for (unsigned int i = 0; i < config.count; i++)
 			check_entry(&config.entries[i]);

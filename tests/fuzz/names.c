@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the parsers accept has a name that they read back as the same. */
 #include "fuzz.h"
-#include "proto/names.h"
+#include "proto/ip2nets.h"
 
 static void check_net(u32 net)
 {
@@ -41,6 +41,19 @@ static void check_networks(const char *text)
 	}
 }
 
+static void check_ip2nets(char *text)
+{
+	static const u32 addresses[] = { 0xc0000201, 0 };
+	struct o2ib_network list[4];
+	unsigned int count;
+
+	if (o2ib_parse_ip2nets(text, (struct o2ib_addresses) { addresses, 2 }, list, 4, &count))
+		return;
+	assert(count <= ARRAY_SIZE(list));
+	for (unsigned int i = 0; i < count; i++)
+		check_net(list[i].net);
+}
+
 void fuzz(struct input *input)
 {
 	char *text = rest_as_text(input);
@@ -52,6 +65,7 @@ void fuzz(struct input *input)
 	if (!o2ib_parse_net(text, &net))
 		check_net(net);
 	check_networks(text);
+	check_ip2nets(text);
 	check_nid(draw(input, 8));
 	free(text);
 }

@@ -20,6 +20,8 @@ start_doomed_calls() {
 }
 
 both 'load "networks=o2ib0(eth0),o2ib1(eth1)" timeout=9'
+check "a client is told at once that no server runs" on a "dmesg -C; within 6 fails $SERVICE server=$B
+	dmesg | grep 'o2iblnd_service: .*match'"
 on b "$SERVICE"
 check "more calls at once than a request buffer or the credits hold" calls "$B" 50 100000
 check "a client on another net" calls "$B1" 5 1048576

@@ -51,7 +51,7 @@ static void networks(struct kunit *test)
 	static const char *const bad[] = {
 		"o2ib(", "o2ib()", "o2ib(eth0", "o2ib(eth0,)", "tcp(eth0)", "o2ib,",
 		"o2ib(eth0) o2ib1(eth1)", "o2ib(0123456789abcdef)", "o2ib(a b)",
-		"o2ib(eth0)[0]", "o2ib(a,b,c,d,e)", "o2ib(a/b)",
+		"o2ib(eth0)[a]", "o2ib(eth0[0)", "o2ib(a,b,c,d,e)", "o2ib(a/b)",
 	};
 	struct o2ib_network list[4];
 	unsigned int count;

@@ -465,6 +465,39 @@ static void only_a_watcher_hears_of_links_and_peers(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, log->events[2].type, O2IB_EVENT_LINK_DOWN);
 }
 
+static void a_miss_is_told_on_request(struct kunit *test)
+{
+	struct o2ib_endpoint *endpoint = open_endpoint(test);
+	struct trip *trip = rig_trip(test, PARK, NULL);
+	struct outcome *sent = &rig_trip(test, DISCARD, NULL)->sent;
+	struct o2ib_request request = { .flags = O2IB_REQUEST_TELL_MISS };
+	struct o2ib_message ack = {
+		.peer = NID_A, .token = sent, .hdr.dst_nid = cpu_to_le64(NID_A),
+		.hdr.type = cpu_to_le32(O2IB_HDR_ACK), .hdr.ack.accepted = cpu_to_le32(U32_MAX),
+	};
+	struct log *log = new_log(test);
+
+	EXPECT_EVENT(run(test, endpoint, false, request), REPLY, -ENODATA, 0);
+	request.flags |= O2IB_REQUEST_ACK;
+	EXPECT_EVENT(run(test, endpoint, true, request), ACK, -ENODATA, 0);
+
+	start_portals_and_rig(test);
+	request = (struct o2ib_request) {
+		.nid = NID_B, .match_bits = (uintptr_t)trip, .flags = O2IB_REQUEST_TELL_MISS,
+		.context = log,
+	};
+	KUNIT_ASSERT_EQ(test, o2ib_get(endpoint, &request), 0);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(trip->parked)));
+	ack.hdr.handle = trip->parked->msg.hdr->handle;
+	o2ib_discard(trip->parked);
+	KUNIT_EXPECT_EQ(test, memcmp((u8 *)&ack.hdr.handle + 6, "\xed\xfe", 2), 0);
+	KUNIT_EXPECT_EQ(test, o2ib_send(rig.b, &ack), 0);
+	EXPECT_OUTCOME(test, *sent, O2IB_OK, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(log->ended)));
+	o2ib_close(endpoint);
+	EXPECT_EVENT(&log->events[1], REPLY, -ENODATA, 0);
+}
+
 static void a_deleted_net_is_announced_as_down(struct kunit *test)
 {
 	struct o2ib_endpoint *watcher = open_endpoint(test);
@@ -517,6 +550,7 @@ static struct kunit_case portals_cases[] = {
 	KUNIT_CASE_SLOW(held_requests_wait_in_order_within_a_bound),
 	KUNIT_CASE_SLOW(a_held_request_can_be_cancelled_alone),
 	KUNIT_CASE_SLOW(only_a_watcher_hears_of_links_and_peers),
+	KUNIT_CASE_SLOW(a_miss_is_told_on_request),
 	KUNIT_CASE_SLOW(a_deleted_net_is_announced_as_down),
 	KUNIT_CASE_SLOW(kernel_memory_needs_no_vector),
 	{}

@@ -4,6 +4,7 @@
 #include "proto/credits.c"
 #include "proto/extensions.c"
 #include "proto/handshake.c"
+#include "proto/ip2nets.c"
 #include "proto/names.c"
 #include "proto/ping.c"
 #include "proto/reason.c"
