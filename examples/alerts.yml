@@ -16,7 +16,7 @@ groups:
         expr: o2iblnd_peers_down > 0
         for: 5m
         annotations:
-          summary: "Some peers have failed and are not back. Run o2ibctl peer show."
+          summary: "Some peers have failed and are not back. Run o2ibctl peer show --failed."
       - alert: O2ibMessageStuck
         expr: o2iblnd_longest_wait_seconds > o2iblnd_net_timeout_seconds / 2
         annotations:

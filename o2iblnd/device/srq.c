@@ -98,7 +98,7 @@ static void run_poller(struct work_struct *work)
 			o2ib_srq_expel(member, O2IB_DEVICE_ERROR);
 	else if (!srq->dying &&
 		 ib_req_notify_cq(srq->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
-		queue_work(poller_wq, &srq->poller);
+		queue_work_node(srq->node, poller_wq, &srq->poller);
 	mutex_unlock(&srq->lock);
 }
 

@@ -27,14 +27,34 @@ placed_on() {
 
 prints_only() { [ "$("${@:2}" | sort -u | tee /dev/stderr)" = "$1" ]; }
 
-# polls_on CPU COMMAND...: most completions are handled there. The scheduler may move a
-# worker off its node for a while, so not all.
-polls_on() {
-	local tracing=/sys/kernel/debug/tracing
-	echo 1 >$tracing/events/o2iblnd/o2ib_completion/enable
-	: >$tracing/trace
+TRACING=/sys/kernel/debug/tracing
+
+# traced EVENT COMMAND...
+traced() {
+	echo 1 >"$TRACING/events/$1/enable"
+	: >$TRACING/trace
 	"${@:2}"
-	echo 0 >$tracing/events/o2iblnd/o2ib_completion/enable
+	echo 0 >"$TRACING/events/$1/enable"
+}
+
+# Older kernels have no such file, and are always strict.
+strict_affinity() {
+	local file
+	for file in /sys/devices/virtual/workqueue/o2iblnd*/affinity_strict; do
+		[ ! -e "$file" ] || echo "$1" >"$file"
+	done
+}
+
+# polls_on CPU COMMAND...: every worker is started there. The scheduler may then move it, so
+# where completions are handled is checked with that forbidden. The stand-in may be elsewhere.
+polls_on() {
+	traced workqueue/workqueue_queue_work "${@:2}"
+	awk -v cpu="req_cpu=$1 " '/function=(o2ib_lane_work|run_poller) .*workqueue=o2iblnd/ {
+		all++; here += index($0, cpu) > 0 }
+		END { print here, "of", all, "started"; exit !(all > 5 && here == all) }' $TRACING/trace
+	strict_affinity 1
+	traced o2iblnd/o2ib_completion "${@:2}"
+	strict_affinity 0
 	awk -v cpu="[00$1]" '/o2ib_completion/ { all++; here += index($0, cpu) > 0 }
-		END { print here, "of", all; exit !(all > 100 && here > 0.7 * all) }' $tracing/trace
+		END { print here, "of", all, "handled"; exit !(all > 100 && here > 0.7 * all) }' $TRACING/trace
 }
