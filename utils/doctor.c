@@ -197,6 +197,12 @@ static int diagnose_ping(const char *nid, json_object *answer)
 	return found(&other, nid, get_text(answer, "error"));
 }
 
+/* After an upgrade, the module that is still loaded may be too old to choose a source. */
+static const char *source_of(json_object *net)
+{
+	return access(SYSFS_ROOT "/failed_peers", F_OK) ? "" : get_text(net, "nid");
+}
+
 /* A peer that is only a @sample may well be switched off, so its silence is no fault. */
 static int check_ping(json_object *net, const char *nid, bool sample)
 {
@@ -206,11 +212,7 @@ static int check_ping(json_object *net, const char *nid, bool sample)
 
 	if (!timeout_ms)
 		return unchecked("small", nid, "the deadline has passed");
-	/* After an upgrade, the module that is still loaded may lack this, and then takes no source. */
-	if (access(SYSFS_ROOT "/failed_peers", F_OK))
-		code = transact(&answer, "ping %s %lld", nid, timeout_ms);
-	else
-		code = transact(&answer, "ping %s %lld %s", nid, timeout_ms, get_text(net, "nid"));
+	code = transact(&answer, "ping %s %lld %s", nid, timeout_ms, source_of(net));
 	if (code)
 		return code;
 	if (get_number(answer, "errno") && (sample || was_cut_short(timeout_ms))) {
@@ -226,7 +228,7 @@ static int check_ping(json_object *net, const char *nid, bool sample)
 	return code;
 }
 
-static int check_transfer(const char *op, const char *nid, bool *possible)
+static int check_transfer(json_object *net, const char *op, const char *nid, bool *possible)
 {
 	static const struct diagnosis lost = {
 		"large", "large_failed", "check that both ends and every switch between them have the same MTU, and that RoCE's class is lossless"
@@ -242,8 +244,8 @@ static int check_transfer(const char *op, const char *nid, bool *possible)
 	if (!timeout_ms)
 		return unchecked("large", nid, "the deadline has passed");
 	run = json_object_new_object();
-	snprintf(plan, sizeof(plan), "op=%s nid=%s size=%u count=1 verify=1 timeout_ms=%lld",
-		 op, nid, O2IB_MTU, timeout_ms);
+	snprintf(plan, sizeof(plan), "op=%s nid=%s size=%u count=1 verify=1 timeout_ms=%lld%s%s",
+		 op, nid, O2IB_MTU, timeout_ms, *source_of(net) ? " source=" : "", source_of(net));
 	code = selftest_run(plan, run);
 	*possible = get_number(run, "errno") != ENOPKG;
 	if (get_number(run, "failed") && was_cut_short(timeout_ms))
@@ -260,13 +262,13 @@ static int check_transfer(const char *op, const char *nid, bool *possible)
 	return code;
 }
 
-static int check_bulk(u64 peer)
+static int check_bulk(json_object *net, u64 peer)
 {
 	struct o2ib_name nid = o2ib_nid_name(peer);
 	bool possible;
 	int code;
 
-	if (is_lnets(peer)) {
+	if (!has_text(net, "owner", "portals")) {
 		record("large", "skipped", "LNet owns the net: use lst");
 		return EXIT_OK;
 	}
@@ -274,8 +276,8 @@ static int check_bulk(u64 peer)
 		record("large", "skipped", "it needs o2iblnd_selftest at both ends");
 		return EXIT_OK;
 	}
-	code = check_transfer("put", nid.s, &possible);
-	return code || !possible ? code : check_transfer("get", nid.s, &possible);
+	code = check_transfer(net, "put", nid.s, &possible);
+	return code || !possible ? code : check_transfer(net, "get", nid.s, &possible);
 }
 
 /* From each of this node's interfaces on the peer's net. */
@@ -289,11 +291,10 @@ static int check_peer(json_object *nets, u64 peer)
 			continue;
 		rails++;
 		code = worse(code, check_net(net) ?: check_route(net, peer) ?:
-				   check_ping(net, o2ib_nid_name(peer).s, false));
+				   check_ping(net, o2ib_nid_name(peer).s, false) ?:
+				   check_bulk(net, peer));
 	}
-	if (!rails)
-		return explain_no_net(name.s);
-	return code ?: check_bulk(peer);
+	return rails ? code : explain_no_net(name.s);
 }
 
 /* The peers that @net has now, and then those that have failed lately. */

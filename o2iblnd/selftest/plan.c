@@ -56,6 +56,8 @@ static int parse_setting(char *text, struct plan *plan)
 		return -EINVAL;
 	if (!strcmp(name, "nid"))
 		return o2ib_parse_nid(text, &plan->nid) ? -EINVAL : 0;
+	if (!strcmp(name, "source"))
+		return o2ib_parse_nid(text, &plan->source) ? -EINVAL : 0;
 
 	for (i = 0; i < ARRAY_SIZE(settings); i++)
 		if (!strcmp(name, settings[i].name))

@@ -13,6 +13,7 @@ enum plan_op {
 
 struct plan {
 	u64 nid;
+	u64 source;	/* 0 for any */
 	u32 op;
 	struct area_shape local;
 	struct area_shape remote;

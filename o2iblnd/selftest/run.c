@@ -63,6 +63,8 @@ static struct o2ib_result exchange(struct run *run, enum selftest_kind kind,
 {
 	struct o2ib_request request = {
 		.nid = run->plan.nid,
+		.source = run->plan.source,
+		.flags = O2IB_REQUEST_SOURCE,
 		.portal = SELFTEST_PORTAL,
 		.match_bits = selftest_match(kind, run->id, run->attempt, slot),
 		.hdr_data = hdr_data,
@@ -78,7 +80,7 @@ static struct o2ib_result exchange(struct run *run, enum selftest_kind kind,
 		area_iter(&run->control.area, &request.data);
 		error = o2ib_get(run->endpoint, &request);
 	} else {
-		request.flags = O2IB_REQUEST_ACK;
+		request.flags |= O2IB_REQUEST_ACK;
 		error = o2ib_put(run->endpoint, &request);
 	}
 	if (error)

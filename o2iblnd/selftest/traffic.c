@@ -83,6 +83,8 @@ static int send_message(struct lane *lane)
 	unsigned int slot = (lane - run->lanes) % run_remote_slots(run);
 	struct o2ib_request request = {
 		.nid = plan->nid,
+		.source = plan->source,
+		.flags = O2IB_REQUEST_SOURCE,
 		.portal = SELFTEST_PORTAL,
 		.match_bits = selftest_match(plan->miss ? SELFTEST_MISS : SELFTEST_DATA,
 					     run->id, run->attempt, slot),
@@ -97,13 +99,13 @@ static int send_message(struct lane *lane)
 			area_fill(&lane->area, lane->seed);
 			request.hdr_data = (__force u64)cpu_to_le64(lane->seed);
 		}
-		request.flags = O2IB_REQUEST_ACK;
+		request.flags |= O2IB_REQUEST_ACK;
 		lane->started_ns = ktime_get_ns();
 		return o2ib_put(run->endpoint, &request);
 	}
 
 	if (plan->op == PLAN_GET && plan->full_reply)
-		request.flags = O2IB_REQUEST_FULL_REPLY;
+		request.flags |= O2IB_REQUEST_FULL_REPLY;
 	if (plan->op == PLAN_PING && !plan->miss) {
 		request.portal = 0;
 		request.match_bits = O2IB_PING_MATCH_BITS;

@@ -114,20 +114,13 @@ round_trip() {
 	same "$(o2ibctl get_param -n 'nets.*.tos' | sort | xargs) $(ls "$S/conns")" "106 4 $conn"
 }
 
-# planned YAML: what import would do.
-planned() {
-	o2ibctl import --dry-run --json <<<"$1" | jq -r '[.nets[] | "\(.net):\(.interface)"] | join(" ")'
+# plans YAML NETS: what import would add.
+plans() {
+	same "$(o2ibctl import --dry-run --json <<<"$1" |
+		jq -r '[.nets[] | .net + ":" + .interface] | join(" ")')" "$2"
 }
 
-lnets_forms() {
-	same "$(planned 'net: [{net type: o2ib5, local NI(s): [{interfaces: {0: "eth0[0,1]"}},
-		{nid: 198.51.100.1@o2ib5}]}]')" 'o2ib5:eth0 o2ib5:eth1'
-	same "$(planned 'net: [{ip2net: "o2ib5(eth0) 10.*.*.*; o2ib6(eth1) 198.*.*.1"}]')" o2ib6:eth1
-	same "$(planned 'ip2nets: [{net-spec: tcp}, {net-spec: o2ib5, ip-range: {0: "[192,198].*.*.[1-3/2]"}},
-		{net-spec: o2ib5, interfaces: {0: eth0}}, {net-spec: o2ib6},
-		{net-spec: o2ib7, interfaces: {0: eth0, 1: eth1}, ip-range: {0: 192.0.2.*}},
-		{net-spec: o2ib8, interfaces: {0: eth1}, ip-range: {0: 10.0.0.1, 1: 198.51.100.1}}]')" \
-		'o2ib5:eth0 o2ib5:eth1 o2ib6:eth0 o2ib8:eth1'
+forms_with_mistakes() {
 	exits 2 'an address pattern' o2ibctl import <<<'ip2nets: [{net-spec: o2ib, ip-range: 10.0.0}]'
 	exits 2 'no interface has the address' o2ibctl import <<<'net: [{net: o2ib, nid: 10.0.0.1@o2ib}]'
 }
@@ -220,8 +213,19 @@ check "disconnect" at a disconnects
 check "fault rules drop, delay and disconnect" at a faults
 check "reading needs no root, and writing needs CAP_NET_ADMIN" at a rights
 check "import is repeatable, and all or nothing" at a round_trip
-check "import reads each of lnetctl's ways to choose an interface" at a lnets_forms
-check "and replaces a net whose address has changed" at a new_address
+check "import reads CPU partitions, and a NID without its interface" at a plans \
+	'net: [{net type: o2ib5, local NI(s): [{interfaces: {0: "eth0[0,1]"}}, {nid: 198.51.100.1@o2ib5}]}]' \
+	'o2ib5:eth0 o2ib5:eth1'
+check "and the key ip2net" at a plans \
+	'net: [{ip2net: "o2ib5(eth0) 10.*.*.*; o2ib6(eth1) 198.*.*.1"}]' o2ib6:eth1
+check "and the section ip2nets" at a plans 'ip2nets: [{net-spec: tcp},
+	{net-spec: o2ib5, ip-range: {0: "[192,198].*.*.[1-3/2]"}},
+	{net-spec: o2ib5, interfaces: {0: eth0}}, {net-spec: o2ib6},
+	{net-spec: o2ib7, interfaces: {0: eth0, 1: eth1}, ip-range: {0: 192.0.2.*}},
+	{net-spec: o2ib8, interfaces: {0: eth1}, ip-range: {0: 10.0.0.1, 1: 198.51.100.1}}]' \
+	'o2ib5:eth0 o2ib5:eth1 o2ib6:eth0 o2ib8:eth1'
+check "and names a mistake in them" at a forms_with_mistakes
+check "it replaces a net whose address has changed" at a new_address
 check "odd interface names survive export and import" at a odd_names
 check "bad bytes and long writes are refused, and change nothing" at a bad_text
 check "promtool accepts the metrics" metrics

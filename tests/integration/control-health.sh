@@ -40,6 +40,9 @@ check "a ping lists the NID that was asked first, and then the rest" \
 check "doctor tries each rail" json '[.steps[] | select(.step == "route")] | length == 2' \
 	on a "o2ibctl doctor $B --json --timeout 1 || true"
 
+check "with a large transfer too" json '.steps[-2:] | all(.step == "large" and .result == "ok")' \
+	on a "o2ibctl doctor $B1 --json --timeout 3 || true"
+
 both 'o2ibctl net del --net o2ib --if eth1; o2ibctl stats reset'
 on a o2ibctl ping "$B"
 check "a known peer that answers passes" at a exits 0 'a ping took' o2ibctl doctor
@@ -69,6 +72,11 @@ on a "eventually 30 o2ibctl ping $B"
 check "until it is back" eventually 5 metric peers_down 'v == 0'
 on a 'eventually 20 at_rest'
 check "and has left in good order" metric peers_down 'v == 0'
+
+on a o2ibctl ping "$B"
+on b 'ip link set eth0 mtu 1500'
+check "a wrong MTU is named" at a exits 1 'same MTU' o2ibctl doctor "$B" --timeout 3
+on b 'ip link set eth0 mtu 4200'
 
 carrier a eth0 off
 on a link_is no_carrier

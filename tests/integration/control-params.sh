@@ -98,15 +98,6 @@ gives() {
 	unload
 }
 
-lnets_forms() {
-	gives 'networks="tcp0(eth0)[0], lo, o2ib1(eth0[0,1],eth1[2-6/2])[0],"' 'o2ib1:eth0 o2ib1:eth1'
-	gives 'ip2nets="o2ib1(eth0) 10.*.*.*; tcp(eth0),o2ib2(eth0) 1.1.1.1 192.0.[0-8/2].[1,3] # note;
-		o2ib2(eth0),o2ib3(eth1) 198.51.100.*; o2ib4(eth0) 192.0.[1-9/2].* 127.0.0.1"' 'o2ib2:eth0 o2ib3:eth1'
-	refused 'ip2nets="o2ib(eth0) 10.*.*.*"' 'no rule for an o2ib net matches'
-	refused 'ip2nets="o2ib(eth0) *.*.*.*; o2ib1(eth1) 10.[9-1].*.*"' 'an address pattern looks like'
-	refused 'ip2nets="o2ib(eth0) *.*.*.*" networks=o2ib1' 'not both'
-}
-
 check "the defaults are ko2iblnd's, and loading is silent" at a stock_defaults
 check "the Omni-Path line carries over, with one notice" at a omni_path
 check "what ko2iblnd adjusts is adjusted, said and shown" at a adjusted
@@ -116,7 +107,16 @@ check "a word for a number fails the load" at a refused service=lnet \
 	'service=lnet is not a number from 1 to 65535'
 check "a net named twice fails the load, and leaves nothing" at a refused \
 	'networks=o2ib(none),o2ib0(none)' 'none is already on o2ib'
-check "networks and ip2nets take what LNet's do" at a lnets_forms
+check "networks takes LNet's other nets and CPU partitions" at a gives \
+	'networks="tcp0(eth0)[0], lo, o2ib1(eth0[0,1],eth1[2-6/2])[0],"' 'o2ib1:eth0 o2ib1:eth1'
+check "ip2nets applies each rule that matches, once" at a gives \
+	'ip2nets="o2ib1(eth0) 10.*.*.*; tcp(eth0),o2ib2(eth0) 1.1.1.1 192.0.[0-8/2].[1,3] # note;
+	o2ib2(eth0),o2ib3(eth1) 198.51.100.*; o2ib4(eth0) 192.0.[1-9/2].* 127.0.0.1"' 'o2ib2:eth0 o2ib3:eth1'
+check "and fails the load if none does" at a refused 'ip2nets="o2ib(eth0) 10.*.*.*"' \
+	'no rule for an o2ib net matches'
+check "or if any is wrong" at a refused 'ip2nets="o2ib(eth0) *.*.*.*; o2ib1(eth1) 10.[9-1].*.*"' \
+	'an address pattern looks like'
+check "or beside networks" at a refused 'ip2nets="o2ib(eth0) *.*.*.*" networks=o2ib1' 'not both'
 check "changes while running: in force, or refused whole" at a live
 on b load peer_credits=16
 check "a net's settings are the ones that its connections use" at a in_force
