@@ -20,14 +20,16 @@ no_peer_is_no_pass() {
 }
 
 differences() {
+	local built
+	built=$(modinfo -F srcversion "$MODULES/o2iblnd.ko")
 	mkdir -p /tmp/bin
-	printf '#!/bin/sh\nexec /sbin/modinfo -F srcversion "$MODULES/$ON_DISK.ko"\n' >/tmp/bin/modinfo
+	printf '#!/bin/sh\necho $ON_DISK\n' >/tmp/bin/modinfo
 	chmod +x /tmp/bin/modinfo
 	printf 'options o2iblnd timeout=9 keepalive=5\noptions o2iblnd timeout=0x4\n' >/tmp/options.conf
 	export PATH=/tmp/bin:$PATH MODPROBE_OPTIONS='-C /tmp/options.conf'
-	same "$(ON_DISK=o2iblnd o2ibctl doctor --local | grep ^warning | tr -s ' ')" \
+	same "$(ON_DISK=$built o2ibctl doctor --local | grep ^warning | tr -s ' ')" \
 		"warning options keepalive is 100, but modprobe's configuration has 5"
-	ON_DISK=o2iblnd_selftest exits 0 'module on disk is not the one' o2ibctl doctor --local
+	ON_DISK=0123ABC exits 0 'module on disk is not the one' o2ibctl doctor --local
 }
 
 both 'load "networks=o2ib0(eth0,eth1)" timeout=4'
