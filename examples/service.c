@@ -25,7 +25,8 @@
 enum { REQUEST_PORTAL = 41, PAYLOAD_PORTAL, RESPONSE_PORTAL };
 
 #define TIMEOUT_MS	10000
-#define MAX_BLOCKS	8
+#define BUFFERS		8	/* for requests */
+#define MAX_BLOCKS	128
 
 struct call {
 	__le64 id;		/* the match bits of its payload and its response */
@@ -42,7 +43,7 @@ module_param(length, uint, 0444);
 
 static struct o2ib_endpoint *endpoint;
 static DECLARE_WAIT_QUEUE_HEAD(progress);
-static atomic_t blocks;
+static atomic_t blocks, posted;
 
 static u64 sum_of(const u8 *bytes, size_t count)
 {
@@ -66,7 +67,6 @@ static void free_block(struct block *block)
 	o2ib_iter_destroy(&block->iter);
 	kvfree(block);
 	atomic_dec(&blocks);
-	wake_up(&progress);
 }
 
 static struct block *new_block(size_t size)
@@ -100,14 +100,17 @@ static int post_request_buffer(void)
 	err = PTR_ERR_OR_ZERO(o2ib_post(endpoint, &config));
 	if (err)
 		free_block(block);
+	else
+		atomic_inc(&posted);
 	return err;
 }
 
-/* Anyone can send anything, so the length is checked. */
+/* Anyone can send anything, so the length and the number of calls are limited. */
 static void fetch_payload(u64 client, const struct call *call)
 {
 	u32 size = le32_to_cpu(call->length);
-	struct block *block = size <= O2IB_MTU ? new_block(size) : NULL;
+	bool allowed = size <= O2IB_MTU && atomic_read(&blocks) < MAX_BLOCKS;
+	struct block *block = allowed ? new_block(size) : NULL;
 	struct o2ib_request get = {
 		.nid = client,
 		.portal = PAYLOAD_PORTAL,
@@ -146,16 +149,19 @@ static void server_event(const struct o2ib_event *event)
 		fetch_payload(event->nid, (struct call *)(block->bytes + event->offset));
 	else if (event->type == O2IB_EVENT_REPLY)
 		respond(event, block);
+	else if (event->type == O2IB_EVENT_UNLINKED)
+		atomic_dec(&posted);
 
 	if (event->last)
 		free_block(block);
+	wake_up(&progress);
 }
 
-/* No buffer is posted while many payloads are being fetched, which bounds the memory. */
+/* A thread does this, so that it can try again when memory is short. */
 static int keep_buffers_posted(void *unused)
 {
 	while (!kthread_should_stop()) {
-		wait_event_idle(progress, atomic_read(&blocks) < MAX_BLOCKS || kthread_should_stop());
+		wait_event_idle(progress, atomic_read(&posted) < BUFFERS || kthread_should_stop());
 		if (post_request_buffer())
 			msleep(100);
 	}

@@ -197,7 +197,8 @@ void o2ib_unlink(struct o2ib_buffer *buffer);
  *            third of the module's timeout
  *
  * They are matched in the order of their arrival. Each that waits uses one of its
- * sender's credits, so a fast sender is slowed down.
+ * sender's credits. Once it has none, nothing else from it arrives, so posting a
+ * buffer must never wait for a peer's reply.
  *
  * Return: 0, -EINVAL, -ESHUTDOWN, or -EBUSY if another endpoint holds them.
  */
