@@ -25,6 +25,7 @@
 enum { REQUEST_PORTAL = 41, PAYLOAD_PORTAL, RESPONSE_PORTAL };
 
 #define TIMEOUT_MS	10000
+#define REFUSED		U64_MAX	/* in place of a sum */
 #define BUFFERS		8	/* for requests */
 #define MAX_BLOCKS	128
 
@@ -105,6 +106,18 @@ static int post_request_buffer(void)
 	return err;
 }
 
+static void respond(u64 client, u64 id, u64 sum)
+{
+	struct o2ib_request put = {
+		.nid = client,
+		.portal = RESPONSE_PORTAL,
+		.match_bits = id,
+		.hdr_data = (__force u64)cpu_to_le64(sum),
+	};
+
+	o2ib_put(endpoint, &put);
+}
+
 /* Anyone can send anything, so the length and the number of calls are limited. */
 static void fetch_payload(u64 client, const struct call *call)
 {
@@ -119,23 +132,12 @@ static void fetch_payload(u64 client, const struct call *call)
 		.context = block,
 	};
 
-	if (!block)
-		return;
-	get.data = block->iter;
-	if (o2ib_get(endpoint, &get))
+	if (block)
+		get.data = block->iter;
+	if (!block || o2ib_get(endpoint, &get)) {
 		free_block(block);
-}
-
-static void respond(const struct o2ib_event *reply, const struct block *payload)
-{
-	struct o2ib_request put = {
-		.nid = reply->nid,
-		.portal = RESPONSE_PORTAL,
-		.match_bits = reply->match_bits,
-		.hdr_data = (__force u64)cpu_to_le64(sum_of(payload->bytes, reply->result.length)),
-	};
-
-	o2ib_put(endpoint, &put);
+		respond(client, get.match_bits, REFUSED);
+	}
 }
 
 static void server_event(const struct o2ib_event *event)
@@ -148,7 +150,7 @@ static void server_event(const struct o2ib_event *event)
 	else if (event->type == O2IB_EVENT_PUT && event->result.length == sizeof(struct call))
 		fetch_payload(event->nid, (struct call *)(block->bytes + event->offset));
 	else if (event->type == O2IB_EVENT_REPLY)
-		respond(event, block);
+		respond(event->nid, event->match_bits, sum_of(block->bytes, event->result.length));
 	else if (event->type == O2IB_EVENT_UNLINKED)
 		atomic_dec(&posted);
 
@@ -200,6 +202,8 @@ static void client_event(const struct o2ib_event *event)
 		fail(event->result.error, event->result.cause);
 	else if (event->type == O2IB_EVENT_PEER_LOST && event->nid == server_nid)
 		fail(-EHOSTDOWN, "the server is lost");
+	else if (event->type == O2IB_EVENT_PUT && event->hdr_data == REFUSED)
+		fail(-EBUSY, "the server refused a call");
 	else if (event->type == O2IB_EVENT_PUT && le64_to_cpu((__force __le64)event->hdr_data) != expected_sum)
 		fail(-EIO, "a sum is wrong");
 	else if (event->type == O2IB_EVENT_PUT)

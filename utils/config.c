@@ -84,8 +84,7 @@ static bool read_all_tunables(struct reader *reader, yaml_node_t *parent,
 	       read_tunables(reader, parent, "lnd tunables", entry);
 }
 
-static const struct config_entry *find_entry(const struct config *config,
-					     const struct o2ib_network *network)
+static struct config_entry *find_entry(struct config *config, const struct o2ib_network *network)
 {
 	for (unsigned int i = 0; i < config->count; i++)
 		if (config->entries[i].network.net == network->net &&
@@ -94,16 +93,24 @@ static const struct config_entry *find_entry(const struct config *config,
 	return NULL;
 }
 
-/* Rules may overlap, and the first one wins. */
+/* Rules may overlap. A net that is written out wins, and otherwise the first rule does. */
 static bool add_entry(struct reader *reader, const struct config_entry *entry)
 {
 	struct config *config = reader->config;
-	const struct config_entry *other = find_entry(config, &entry->network);
+	struct config_entry *other = find_entry(config, &entry->network);
 
-	if (other)
-		return entry->from_rule || other->from_rule ||
-		       wrong(reader, entry->line, "%s(%s) is already on line %zu",
+	if (other && !other->from_rule && !entry->from_rule)
+		return wrong(reader, entry->line, "%s(%s) is already on line %zu",
 			     o2ib_net_name(entry->network.net).s, entry->network.ifname, other->line);
+	if (other) {
+		size_t loser = entry->from_rule ? entry->line : other->line;
+
+		if (!entry->from_rule)
+			*other = *entry;
+		remark(reader, loser, "%s(%s) takes its settings from line %zu",
+		       o2ib_net_name(entry->network.net).s, entry->network.ifname, other->line);
+		return true;
+	}
 	if (config->count == CONFIG_MAX_ENTRIES)
 		return wrong(reader, entry->line, "there are more than %d interfaces",
 			     CONFIG_MAX_ENTRIES);
@@ -224,7 +231,9 @@ static bool read_settings(struct reader *reader, yaml_node_t *ni, const struct c
 static bool add_by_rules(struct reader *reader, yaml_node_t *rules, struct config_entry entry)
 {
 	const struct config *config = reader->config;
-	struct o2ib_addresses addresses = { config->addresses, config->address_count };
+	struct o2ib_addresses addresses = {
+		config->addresses, config->address_count, config->default_ifname
+	};
 	struct o2ib_network list[CONFIG_MAX_ENTRIES];
 	const char *problem = "the rules go on one line";
 	unsigned int count = 0;
@@ -238,13 +247,14 @@ static bool add_by_rules(struct reader *reader, yaml_node_t *rules, struct confi
 	}
 	entry.line = line_of(rules);
 	entry.from_rule = true;
+	reader->config->has_rules = true;
 	if (problem)
 		return wrong(reader, entry.line, "ip2net: %s", problem);
 	if (!count)
 		remark(reader, entry.line, "skipping these rules, as none for o2ib matches this node");
 	for (unsigned int i = 0; i < count; i++) {
-		entry.network.net = list[i].net;
-		if (!add_named(reader, entry, *list[i].ifname ? list[i].ifname : config->default_ifname))
+		entry.network = list[i];
+		if (!add_entry(reader, &entry))
 			return false;
 	}
 	return true;
@@ -406,6 +416,7 @@ static bool read_rule(struct reader *reader, yaml_node_t *rule)
 		return false;
 	if (!entry.network.net)
 		return true;
+	reader->config->has_rules = true;
 	if (!only_keys(reader, rule, "net-spec|interfaces|ip-range|tunables|lnd tunables|cpt|seq_no") ||
 	    !read_all_tunables(reader, rule, &entry) ||
 	    !find_items(reader, rule, "interfaces", &names) ||

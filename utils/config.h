@@ -31,6 +31,7 @@ struct config {
 
 	struct config_entry entries[CONFIG_MAX_ENTRIES];
 	unsigned int count;
+	bool has_rules;
 	size_t error_line;	/* 0 if it is about the whole file */
 	char error[256];
 };

@@ -245,6 +245,8 @@ int run_import(void)
 	json_object *nets;
 	int code = describe_node(&config) ?: read_config(&config);
 
+	if (!code && config.has_rules && !config.count)
+		code = fail(EXIT_FAILED, "%s: no rule matches an address of this node", file_name);
 	if (!code && !option("dry-run"))
 		code = need_module();
 	if (code)

@@ -166,7 +166,8 @@ int o2ib_add_networks(const char *text)
 static int add_matching_nets(char *rules, u32 *list, struct o2ib_net_request *request)
 {
 	struct o2ib_addresses addresses = {
-		list, o2ib_netdev_addresses(current->nsproxy->net_ns, list, MAX_ADDRESSES)
+		list, o2ib_netdev_addresses(current->nsproxy->net_ns, list, MAX_ADDRESSES),
+		o2ib_params.ipif_name
 	};
 	const char *wrong = o2ib_parse_ip2nets(rules, addresses, request->networks,
 					       O2IB_MAX_NETWORKS, &request->count);

@@ -16,6 +16,7 @@ struct owned_ni {
 	struct o2ib_ni *ni;
 	struct net *netns;
 	bool borrowed;
+	bool up;		/* as the transport last said */
 	struct work_struct announce;
 	u64 announced_nid;	/* what watchers know to be up, or 0 */
 };
@@ -217,18 +218,20 @@ static void announce(struct owned_ni *owned, u64 usable_nid)
 static void announce_state(struct work_struct *work)
 {
 	struct owned_ni *owned = container_of(work, struct owned_ni, announce);
-	struct o2ib_ni_info info = info_of(owned->ni);
 
-	announce(owned, info.up ? info.nid : 0);
+	announce(owned, READ_ONCE(owned->up) ? info_of(owned->ni).nid : 0);
 }
 
 /* An interface that is not listed yet cannot be sent from, and is announced once it is. */
 static void link_changed(struct o2ib_ni *ni, bool up)
 {
-	int cookie = o2ib_nets_lock();
-	struct owned_ni *owned = find_owned(ni);
+	struct owned_ni *owned = o2ib_ni_context(ni);
+	int cookie;
 
-	if (owned)
+	/* Before the list is read, so that either we or o2ib_net_add() queue the work after it. */
+	smp_store_mb(owned->up, up);
+	cookie = o2ib_nets_lock();
+	if (find_owned(ni))
 		queue_work(o2ib_portals_wq, &owned->announce);
 	o2ib_nets_unlock(cookie);
 }
@@ -256,6 +259,7 @@ int o2ib_net_add(const struct o2ib_ni_config *config, struct o2ib_why *why)
 		return -ENOMEM;
 	}
 	ours.upcalls = &o2ib_portals_upcalls;
+	ours.context = owned;
 	owned->netns = config->netns;
 	INIT_WORK(&owned->announce, announce_state);
 

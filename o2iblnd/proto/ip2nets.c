@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
 #include <linux/string.h>
 
 #include "proto/ip2nets.h"
@@ -107,9 +108,12 @@ static const char *read_rule(char *rule, struct o2ib_addresses addresses,
 	}
 	if (wrong || !patterns)
 		return wrong ?: "a rule needs an address pattern after its nets";
-	for (; matched && i < end; i++)
+	for (; matched && i < end; i++) {
+		if (!*list[i].ifname)
+			snprintf(list[i].ifname, O2IB_IFNAME_SIZE, "%s", addresses.default_ifname);
 		if (!is_listed(&list[i], list, *count))
 			list[(*count)++] = list[i];
+	}
 	return NULL;
 }
 

@@ -11,6 +11,7 @@
 struct o2ib_addresses {
 	const u32 *list;
 	unsigned int count;
+	const char *default_ifname;	/* for a net that names none; only rules need it */
 };
 
 const char *o2ib_match_pattern(const char *pattern, struct o2ib_addresses addresses,

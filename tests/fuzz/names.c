@@ -47,7 +47,7 @@ static void check_ip2nets(char *text)
 	struct o2ib_network list[4];
 	unsigned int count;
 
-	if (o2ib_parse_ip2nets(text, (struct o2ib_addresses) { addresses, 2 }, list, 4, &count))
+	if (o2ib_parse_ip2nets(text, (struct o2ib_addresses) { addresses, 2, "ib0" }, list, 4, &count))
 		return;
 	assert(count <= ARRAY_SIZE(list));
 	for (unsigned int i = 0; i < count; i++)

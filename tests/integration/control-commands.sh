@@ -121,6 +121,7 @@ plans() {
 }
 
 forms_with_mistakes() {
+	exits 1 'no rule matches' o2ibctl import <<<'ip2nets: [{net-spec: o2ib, ip-range: 10.0.0.1}]'
 	exits 2 'an address pattern' o2ibctl import <<<'ip2nets: [{net-spec: o2ib, ip-range: 10.0.0}]'
 	exits 2 'no interface has the address' o2ibctl import <<<'net: [{net: o2ib, nid: 10.0.0.1@o2ib}]'
 }
@@ -224,7 +225,10 @@ check "and the section ip2nets" at a plans 'ip2nets: [{net-spec: tcp},
 	{net-spec: o2ib7, interfaces: {0: eth0, 1: eth1}, ip-range: {0: 192.0.2.*}},
 	{net-spec: o2ib8, interfaces: {0: eth1}, ip-range: {0: 10.0.0.1, 1: 198.51.100.1}}]' \
 	'o2ib5:eth0 o2ib5:eth1 o2ib6:eth0 o2ib8:eth1'
-check "and names a mistake in them" at a forms_with_mistakes
+check "a net that is written out wins over a rule" json '[.nets[].peer_credits] == [32]' on a \
+	"o2ibctl import --dry-run --json <<<'{ip2nets: [{net-spec: o2ib5}],
+	net: [{net: o2ib5, interfaces: eth0, tunables: {peer_credits: 32}}]}'"
+check "import names a mistake in these forms" at a forms_with_mistakes
 check "it replaces a net whose address has changed" at a new_address
 check "odd interface names survive export and import" at a odd_names
 check "bad bytes and long writes are refused, and change nothing" at a bad_text

@@ -112,6 +112,8 @@ check "networks takes LNet's other nets and CPU partitions" at a gives \
 check "ip2nets applies each rule that matches, once" at a gives \
 	'ip2nets="o2ib1(eth0) 10.*.*.*; tcp(eth0),o2ib2(eth0) 1.1.1.1 192.0.[0-8/2].[1,3] # note;
 	o2ib2(eth0),o2ib3(eth1) 198.51.100.*; o2ib4(eth0) 192.0.[1-9/2].* 127.0.0.1"' 'o2ib2:eth0 o2ib3:eth1'
+check "also where only one rule names the default interface" at a gives \
+	'ipif_name=eth0 ip2nets="o2ib *.*.*.*; o2ib(eth0) 192.*.*.*"' o2ib:eth0
 check "and fails the load if none does" at a refused 'ip2nets="o2ib(eth0) 10.*.*.*"' \
 	'no rule for an o2ib net matches'
 check "or if any is wrong" at a refused 'ip2nets="o2ib(eth0) *.*.*.*; o2ib1(eth1) 10.[9-1].*.*"' \

@@ -15,7 +15,7 @@ calls() {
 
 # start_doomed_calls: they are under way, and far from done.
 start_doomed_calls() {
-	spawn calls a "dmesg -C; $SERVICE server=$B calls=200 length=1048576"
+	spawn calls a "dmesg -C; $SERVICE server=$B calls=110 length=1048576"
 	on b moving
 }
 
@@ -26,7 +26,6 @@ on b "$SERVICE"
 check "more calls at once than a request buffer or the credits hold" calls "$B" 50 100000
 check "a client on another net" calls "$B1" 5 1048576
 check "an empty payload" calls "$B" 1 0
-
 start_doomed_calls
 pause a
 check "the server gives up on a client that dies" \
@@ -40,5 +39,8 @@ pause b
 check "a client gives up on a server that dies" fails await calls
 check "and says why" on a "dmesg | grep -E 'o2iblnd_service: .*(lost|silent|not respond|no credit|in time)'"
 resume b
+on a "eventually 30 o2ibctl ping $B"
+check "more calls than the server allows are refused" \
+	on a "dmesg -C; fails $SERVICE server=$B calls=400 length=1048576; dmesg | grep 'refused a call'"
 check "the server unloads with calls unfinished" on b within 10 rmmod o2iblnd_service
 check "nothing is left" settled
