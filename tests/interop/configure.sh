@@ -30,12 +30,14 @@ marked_as_lnets() {
 
 # The peer runs ko2iblnd. LNet's own pings must not notice ours.
 pings_beside_lnet() {
+	lustre_on b lnet_up stock
 	json ".nids | index(\"$B\")" on a o2ibctl ping "$B" --json
 	lustre_on a "insmod \$MODULES/o2iblnd_selftest.ko
 		o2ibctl bench ping $B --count 50 --verify; lnetctl ping $B; o2ibctl doctor $B
 		fails o2ibctl doctor 192.0.2.77@o2ib --timeout 1
 		fails o2ibctl bench put $B 2>&1 | grep 'LNet owns that net'
 		rmmod o2iblnd_selftest"
+	lustre_on b lnet_down
 }
 
 adjusted_values_shown() {
