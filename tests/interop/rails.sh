@@ -20,10 +20,16 @@ load_both_rails() {
 # The load's RPCs may all be at b just then, and LNet sends nothing more on a rail
 # that it knows is down, be it from its own carrier or from b's word on the other
 # rail. So the rail goes silent first, as a dead cable is, until it has a message.
+# If b held every credit at that moment, none can be posted, and we try again.
 silence_first_rail() {
-	on b start_dropping match u32 0 0
-	lustre_on a "for n in 1 2 3 4; do lnetctl ping $B &>/dev/null & done
-		eventually 20 eval 'is_sending $A $B || stat_exceeds resend_count $1'"
+	for _ in 1 2 3 4 5; do
+		on b start_dropping match u32 0 0
+		lustre_on a "for n in 1 2 3 4; do lnetctl ping $B &>/dev/null & done
+			eventually 10 eval 'is_sending $A $B || stat_exceeds resend_count $1'" && return
+		on b stop_dropping
+		lustre_on a eventually 60 rail_carries o2ib
+	done
+	return 1
 }
 
 # cable_out NODE: a's traffic goes on, and what was on the wire is resent.

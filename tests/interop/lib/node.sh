@@ -242,10 +242,10 @@ lst_background() {
 
 stat_exceeds() { (($(lnet_stat "$1") > $2)); }
 
-# is_sending FROM_NID TO_NID: our driver has a message that the peer has not taken.
+# is_sending FROM_NID TO_NID: our driver has posted a message that the peer has not taken.
 is_sending() {
 	grep -A 3 " $1 to $2\$" /sys/kernel/debug/o2iblnd/conns |
-		grep -E 'waiting_for_(credit|completion)=[1-9]'
+		grep -E 'waiting_for_completion=[1-9]'
 }
 
 rail_sends() { lnetctl net show --net "$1" -v 4 | field send_count; }
