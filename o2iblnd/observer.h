@@ -34,6 +34,7 @@ enum o2ib_fate {
 	O2IB_FATE_DELIVER,
 	O2IB_FATE_DROP,
 	O2IB_FATE_DISCONNECT,
+	O2IB_FATE_BREAK,	/* the connection, and deliver all the same */
 };
 
 /*

@@ -38,6 +38,8 @@ struct o2ib_params {
 	int pack_messages;
 	int large_messages;
 	int remote_invalidate;
+	int replay;
+	int replay_window;	/* seconds */
 };
 
 extern struct o2ib_params o2ib_params;

@@ -32,6 +32,9 @@ enum o2ib_stat {
 	O2IB_STAT_ESTABLISHED,
 	O2IB_STAT_REFUSED,		/* requests that we rejected */
 	O2IB_STAT_LINK_DOWNS,
+	O2IB_STAT_RESUMES,		/* closed connections whose counts were exchanged */
+	O2IB_STAT_REPLAYED,		/* messages sent again, or continued */
+	O2IB_STAT_WINDOWS_EXPIRED,
 	O2IB_STAT_LATENCY_MS,		/* of all that finished */
 	O2IB_STAT_TOOK_10MS,		/* at most; each limit is ten times the last */
 	O2IB_STAT_TOOK_100MS,

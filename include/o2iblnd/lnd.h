@@ -243,6 +243,27 @@ void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
 void o2ib_ni_report_lost_peers(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost);
 
 /**
+ * typedef o2ib_replay_filter_fn - should this message wait for its connection to be replaced?
+ * @ni: the interface
+ * @token: of a message that has not finished
+ *
+ * It runs under a lock, and so may sleep but may call only o2ib_ni_context().
+ *
+ * Return: false if the owner would rather send it another way. It then fails at once.
+ */
+typedef bool (*o2ib_replay_filter_fn)(struct o2ib_ni *ni, void *token);
+
+/**
+ * o2ib_ni_filter_replay() - choose the messages that wait for a replay
+ * @ni: the interface
+ * @should_wait: asked only when a connection or a connect has failed, for a peer that
+ *               has agreed on replay
+ *
+ * Without a filter they all wait. It does not sleep.
+ */
+void o2ib_ni_filter_replay(struct o2ib_ni *ni, o2ib_replay_filter_fn should_wait);
+
+/**
  * o2ib_ni_allow_any_order() - say that the owner does not depend on order
  * @ni: the interface
  *
@@ -325,7 +346,7 @@ int o2ib_send(struct o2ib_ni *ni, const struct o2ib_message *message);
  * @token: names the transfer in the finish upcall
  *
  * Return: as o2ib_send(). A transfer whose connection has gone finishes with
- * an error.
+ * an error, unless it is replayed.
  */
 int o2ib_receive(struct o2ib_delivery *delivery, const struct iov_iter *data,
 		 void *token);
@@ -415,7 +436,8 @@ bool o2ib_peer_reported(const struct o2ib_result *result);
  *
  * If the peer may be writing to the message's pages, or the device does not let
  * go of them at once, this closes the connection. Other messages that were posted
- * on it then fail, and those that were only queued wait for the next.
+ * on it then fail, unless they are replayed. Those that were only queued wait for
+ * the next connection.
  */
 void o2ib_abort(struct o2ib_ni *ni, u64 peer, void *token);
 

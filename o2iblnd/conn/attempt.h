@@ -6,7 +6,7 @@
 #include <o2iblnd/lnd.h>
 
 #include "device/device.h"
-#include "proto/wire.h"
+#include "proto/replay.h"
 
 enum o2ib_kind {
 	O2IB_KIND_SEND,		/* we send an IMMEDIATE */
@@ -15,6 +15,7 @@ enum o2ib_kind {
 	O2IB_KIND_PUT_SINK,
 	O2IB_KIND_GET_SOURCE,
 	O2IB_KIND_GET_SINK,
+	O2IB_KIND_WITHDRAW,	/* we will not continue a request that has failed */
 };
 
 /* What an attempt waits for. It is on the one list of that name. */
@@ -25,7 +26,9 @@ enum o2ib_step {
 	O2IB_STEP_INVALIDATE,	/* room to post its key's invalidation */
 	O2IB_STEP_ANSWER,
 	O2IB_STEP_COMPLETION,	/* of its last work request */
+	O2IB_STEP_RECEIPT,	/* the peer's acknowledgement of its DONE */
 	O2IB_STEP_ENDED,	/* the owner, to take it back */
+	O2IB_STEP_REPLAY,	/* another connection, since this one has closed */
 	O2IB_CONN_STEPS,
 	O2IB_STEP_CONNECT = O2IB_CONN_STEPS,	/* a connection; it is the owner's */
 	O2IB_STEPS
@@ -65,6 +68,7 @@ struct o2ib_attempt {
 	enum o2ib_reason reason;
 	const char *cause;		/* if set, it says more than the text of @reason */
 	enum o2ib_reason lacks;		/* a region or memory, to be mapped */
+	struct o2ib_progress progress;
 	bool abandoned;			/* it has no pages, and only sees the exchange out */
 
 	/* The rest is private to this layer. */
@@ -82,6 +86,12 @@ struct o2ib_attempt {
 static inline bool o2ib_attempt_is_sink(const struct o2ib_attempt *attempt)
 {
 	return attempt->kind == O2IB_KIND_PUT_SINK || attempt->kind == O2IB_KIND_GET_SINK;
+}
+
+/* A transfer that the peer's request began. */
+static inline bool o2ib_attempt_is_answer(const struct o2ib_attempt *attempt)
+{
+	return attempt->kind == O2IB_KIND_PUT_SINK || attempt->kind == O2IB_KIND_GET_SOURCE;
 }
 
 /* The first outcome stands. */

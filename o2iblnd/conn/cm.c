@@ -257,6 +257,8 @@ static void establish(struct o2ib_conn *conn)
 	if (conn->rq.srq)
 		o2ib_shared_rq_shorten_pauses(conn);
 	o2ib_credits_init(&conn->credits, conn->limits.depth, conn->hiw, conn->max_depth);
+	if (o2ib_conn_replays(conn))
+		o2ib_replay_start(conn);
 	conn->last_sent = jiffies;
 	conn->last_received = jiffies;
 	conn->last_credited = jiffies;
@@ -267,7 +269,8 @@ static void establish(struct o2ib_conn *conn)
 	o2ib_stats_add(conn->totals, O2IB_STAT_ESTABLISHED, 1);
 
 	o2ib_conn_set_state(conn, O2IB_ESTABLISHED);
-	WRITE_ONCE(conn->was_established, true);
+	/* Whoever reads this with no lock also sees what was agreed. */
+	smp_store_release(&conn->was_established, true);
 	conn->owner->established(conn);
 	conn->owner->wake(conn);
 }

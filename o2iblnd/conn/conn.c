@@ -54,6 +54,9 @@ void o2ib_conn_init(struct o2ib_conn *conn, struct rdma_cm_id *request)
 		INIT_LIST_HEAD(&conn->queues[step]);
 	INIT_LIST_HEAD(&conn->sq.free_buffers);
 	INIT_LIST_HEAD(&conn->sq.busy_buffers);
+	INIT_LIST_HEAD(&conn->sq.kept_buffers);
+	INIT_LIST_HEAD(&conn->replay.refusals);
+	INIT_LIST_HEAD(&conn->replay.continuations);
 	INIT_LIST_HEAD(&conn->rq.unused);
 	INIT_LIST_HEAD(&conn->rq.arrivals);
 	INIT_LIST_HEAD(&conn->rq.refusals);
@@ -69,7 +72,7 @@ void o2ib_conn_init(struct o2ib_conn *conn, struct rdma_cm_id *request)
 	o2ib_conn_set_state(conn, request ? O2IB_ACCEPTING : O2IB_RESOLVING_ADDR);
 }
 
-static struct o2ib_attempt *oldest_unfinished(struct o2ib_conn *conn)
+struct o2ib_attempt *o2ib_oldest_unfinished(struct o2ib_conn *conn)
 {
 	struct o2ib_attempt *oldest = NULL, *attempt;
 	int step;
@@ -88,7 +91,7 @@ static bool is_quiet(struct o2ib_conn *conn)
 {
 	return conn->was_established && !conn->was_busy && !conn->queued[O2IB_STEP_ENDED] &&
 	       !conn->credits.held && kfifo_is_empty(&conn->sq.signals) &&
-	       conn->reason != O2IB_BROKEN;
+	       list_empty(&conn->sq.kept_buffers) && conn->reason != O2IB_BROKEN;
 }
 
 void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
@@ -104,13 +107,15 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason)
 	     reason == O2IB_DEVICE_ERROR) && !conn->owner->link_is_live(conn))
 		reason = O2IB_LINK_DOWN;
 
-	oldest = oldest_unfinished(conn);
+	oldest = o2ib_oldest_unfinished(conn);
 	WRITE_ONCE(conn->reason, reason);
 	conn->step = oldest ? o2ib_step_names[oldest->step] :
 			      o2ib_state_names[conn->state];
 	conn->step_started = oldest ? oldest->started : conn->created;
 	conn->was_busy = oldest;
 	conn->was_quiet = is_quiet(conn);
+	conn->replay.holding = conn->replay.greets && !conn->replay.peer_left &&
+			       o2ib_session_outlives(reason);
 	trace_o2ib_error(conn, o2ib_reasons[reason].name,
 			 o2ib_reasons[reason].error);
 	o2ib_conn_set_state(conn, O2IB_CLOSING);
@@ -150,14 +155,18 @@ static void wait_for_notified_cm(struct o2ib_conn *conn)
 
 static void end_all(struct o2ib_conn *conn)
 {
-	struct o2ib_attempt *attempt;
-	int step;
-
 	o2ib_qp_revoke_keys(conn);
 	mutex_lock(&conn->lock);
-	for (step = 0; step < O2IB_STEP_ENDED; step++)
-		while ((attempt = o2ib_first(conn, step)))
-			o2ib_conn_end(conn, attempt, conn->reason);
+	o2ib_conn_fence(conn);
+	mutex_unlock(&conn->lock);
+}
+
+/* With no attempt it has exposed no key, so a replay need not wait for the slow half. */
+static void fence_if_unused(struct o2ib_conn *conn)
+{
+	mutex_lock(&conn->lock);
+	if (!o2ib_oldest_unfinished(conn))
+		o2ib_conn_fence(conn);
 	mutex_unlock(&conn->lock);
 }
 
@@ -168,6 +177,8 @@ static void disconnect_and_drain(struct o2ib_conn *conn)
 	conn->drained = o2ib_qp_drain(conn);
 	if (conn->drained)
 		end_all(conn);
+	else
+		fence_if_unused(conn);
 }
 
 /* The iWARP CM first waits for the handshake to end. No attempt can be waiting with it. */
@@ -177,8 +188,8 @@ static bool disconnect_waits_for_peer(const struct o2ib_conn *conn)
 }
 
 /*
- * Stops the queue pair and, if the device gives back every request in time, ends every
- * attempt. The CM handler ignores a closing connection, and everyone else looks at its
+ * Stops the queue pair and, if the device gives back every request in time, ends or holds
+ * every attempt. The CM handler ignores a closing connection, and everyone else looks at its
  * state under the lock before they touch a verb.
  */
 void o2ib_conn_shut(struct o2ib_conn *conn)

@@ -21,6 +21,7 @@
 #include "compat.h"
 #include "conn/attempt.h"
 #include "conn/queues.h"
+#include "conn/replay.h"
 #include "params.h"
 #include "proto/credits.h"
 #include "proto/extensions.h"
@@ -38,6 +39,10 @@ struct o2ib_conn_owner {
 	void (*wake)(struct o2ib_conn *conn);
 	void (*established)(struct o2ib_conn *conn);
 	void (*unmuted)(struct o2ib_conn *conn);
+	/* With replay: the peer's HELLO has come. */
+	void (*greeted)(struct o2ib_conn *conn);
+	/* Likewise a question, an answer or a continuation. */
+	void (*heard)(struct o2ib_conn *conn);
 	/* An attempt that lacked a region is worth another push. */
 	void (*region_ready)(struct o2ib_conn *conn);
 	void (*closed)(struct o2ib_conn *conn);
@@ -102,6 +107,7 @@ struct o2ib_conn {
 	struct o2ib_rq rq;
 
 	struct o2ib_credits credits;
+	struct o2ib_replay replay;	/* the owner sets hello.value */
 	struct list_head queues[O2IB_CONN_STEPS];
 	unsigned int queued[O2IB_CONN_STEPS];
 	u64 last_cookie;
@@ -145,6 +151,12 @@ static inline bool o2ib_conn_is_up(const struct o2ib_conn *conn)
 	return READ_ONCE(conn->state) == O2IB_ESTABLISHED;
 }
 
+/* Until the connection is established, this says only what we offer. */
+static inline bool o2ib_conn_replays(const struct o2ib_conn *conn)
+{
+	return conn->limits.extensions & O2IB_EXT_REPLAY;
+}
+
 static inline struct o2ib_attempt *o2ib_first(struct o2ib_conn *conn,
 					      enum o2ib_step step)
 {
@@ -159,7 +171,7 @@ static inline enum o2ib_reason o2ib_shortage(struct o2ib_conn *conn, enum o2ib_s
 	return first ? first->lacks : O2IB_OK;
 }
 
-/* Every attempt that has not ended. "break" does not leave it. */
+/* Every attempt that has not ended, and is not held for replay. "break" does not leave it. */
 #define o2ib_for_each_unfinished(attempt, step, conn)			\
 	for ((step) = 0; (step) < O2IB_STEP_ENDED; (step)++)		\
 		list_for_each_entry(attempt, &(conn)->queues[step], entry)
@@ -194,6 +206,7 @@ void o2ib_conn_trim(struct o2ib_conn *conn);
 
 void o2ib_conn_add(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2ib_step step);
 void o2ib_conn_remove(struct o2ib_conn *conn, struct o2ib_attempt *attempt);
+void o2ib_conn_end(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2ib_reason reason);
 struct o2ib_delivery *o2ib_conn_take_arrival(struct o2ib_conn *conn);
 void o2ib_conn_answer(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt,
 		      const struct iov_iter *data);

@@ -21,10 +21,27 @@ static inline bool o2ib_conn_has(const struct o2ib_conn *conn, u8 extension)
 
 /* conn.c */
 void o2ib_conn_set_state(struct o2ib_conn *conn, enum o2ib_state state);
+struct o2ib_attempt *o2ib_oldest_unfinished(struct o2ib_conn *conn);
 
 /* attempt.c */
+void o2ib_conn_enqueue(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2ib_step step);
 void o2ib_conn_move(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2ib_step step);
-void o2ib_conn_end(struct o2ib_conn *conn, struct o2ib_attempt *attempt, enum o2ib_reason reason);
+void o2ib_conn_fail_at_once(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
+			    enum o2ib_reason reason);
+
+/* replay.c and held.c; the first five only for a connection that replays. */
+void o2ib_replay_start(struct o2ib_conn *conn);
+enum o2ib_reason o2ib_replay_receive(struct o2ib_conn *conn, const struct o2ib_msg *msg);
+enum o2ib_reason o2ib_handle_session_message(struct o2ib_conn *conn, const struct o2ib_msg *msg);
+void o2ib_replay_keep_refusal(struct o2ib_delivery *request);
+bool o2ib_replay_push(struct o2ib_conn *conn);
+bool o2ib_replay_is_due(const struct o2ib_replay *replay);
+void o2ib_conn_fence(struct o2ib_conn *conn);
+
+/* send_buffer.c */
+bool o2ib_copies_have_room(struct o2ib_conn *conn);
+void o2ib_copies_acknowledge(struct o2ib_conn *conn);
+void o2ib_copies_free(struct o2ib_conn *conn);
 
 /* cm.c */
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);	/* no lock */

@@ -55,11 +55,11 @@ enum o2ib_reason o2ib_map(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 	return reason;
 }
 
-/* The attempt is settled, and its key is invalid or its region freed. */
+/* Its key is invalid, or its region freed. */
 void o2ib_unmap(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 {
 	lockdep_assert_held(&conn->lock);
-	give_back(conn, attempt, attempt->reason ? 0 : attempt->length);
+	give_back(conn, attempt, attempt->settled && !attempt->reason ? attempt->length : 0);
 	if (attempt->writer.frags != &attempt->writer.only_frag)
 		kvfree(attempt->writer.frags);
 	attempt->writer.frags = NULL;

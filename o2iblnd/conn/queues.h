@@ -29,6 +29,8 @@ struct o2ib_sq {
 
 	struct list_head free_buffers;
 	struct list_head busy_buffers;
+	struct list_head kept_buffers;	/* see send_buffer.c */
+	unsigned int buffers_without_copies;
 	unsigned int noops;		/* among the busy */
 
 	/* The chain being built. It is empty whenever the lock is free. */
@@ -39,13 +41,22 @@ struct o2ib_sq {
 	struct o2ib_send_buffer *open;	/* the last request's, while it fills */
 };
 
+/* Replay has to know what became of a request. Any other delivery is always "over". */
+enum o2ib_delivery_state {
+	O2IB_DELIVERY_OVER,
+	O2IB_DELIVERY_OPEN,	/* the peer has been given no answer */
+	O2IB_DELIVERY_REFUSED,	/* and the peer may not know */
+};
+
 /* A credited message. It keeps its buffer until the upper layer answers. */
 struct o2ib_delivery {
 	struct o2ib_conn *conn;
 	struct o2ib_receive_buffer *buffer;	/* NULL if a shared queue took it back */
-	struct list_head entry;		/* in unused, arrivals or refusals */
+	struct list_head entry;		/* in a list of rq, or of replay */
 	struct o2ib_msg msg;
 	s32 refusal;			/* the status to answer with */
+	enum o2ib_delivery_state state;
+	u64 position;			/* of the refusal, once that is sent */
 };
 
 struct o2ib_rq {

@@ -72,6 +72,14 @@ static void peer_failed(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
 	o2ib_attempt_settle(attempt, reason);
 }
 
+static enum o2ib_reason reason_for_failure(const struct o2ib_attempt *attempt, s32 status)
+{
+	if (status == O2IB_STATUS_DROPPED && attempt->progress.continued)
+		return O2IB_DISCONNECTED;
+	return status == O2IB_STATUS_TOO_LARGE && attempt->kind == O2IB_KIND_PUT_SOURCE ?
+	       O2IB_PEER_CANNOT_MAP : O2IB_PEER_FAILED;
+}
+
 static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
 				       const struct o2ib_msg *msg)
 {
@@ -80,8 +88,7 @@ static enum o2ib_reason handle_put_nak(struct o2ib_conn *conn,
 	if (!attempt)
 		return O2IB_BAD_COOKIE;
 	if (msg->status < 0)
-		peer_failed(conn, attempt, msg->status == O2IB_STATUS_TOO_LARGE ?
-			    O2IB_PEER_CANNOT_MAP : O2IB_PEER_FAILED);
+		peer_failed(conn, attempt, reason_for_failure(attempt, msg->status));
 	attempt->length = 0;
 	o2ib_conn_end(conn, attempt, O2IB_OK);
 	return O2IB_OK;
@@ -110,7 +117,7 @@ static enum o2ib_reason handle_done(struct o2ib_conn *conn,
 	if (get && msg->status == O2IB_STATUS_NO_MATCH) {
 		o2ib_attempt_settle(attempt, O2IB_NO_MATCH);
 	} else if (msg->status < 0 || (!get && msg->status != attempt->length)) {
-		peer_failed(conn, attempt, O2IB_PEER_FAILED);
+		peer_failed(conn, attempt, reason_for_failure(attempt, msg->status));
 	} else {
 		attempt->length = msg->status;
 		if (attempt->short_get && !attempt->abandoned)
@@ -143,6 +150,25 @@ static enum o2ib_reason handle_invalidation(struct o2ib_conn *conn,
 	return O2IB_OK;
 }
 
+static enum o2ib_reason handle_request(struct o2ib_conn *conn,
+				       struct o2ib_receive_buffer *buffer,
+				       const struct o2ib_msg *msg)
+{
+	struct o2ib_delivery *delivery = o2ib_rq_hold(conn, buffer, msg);
+
+	if (!delivery)
+		return O2IB_BAD_COUNT;
+	if (o2ib_conn_replays(conn) &&
+	    (msg->type == O2IB_WITHDRAW || msg->cookie & O2IB_COOKIE_AGAIN)) {
+		list_add_tail(&delivery->entry, &conn->replay.continuations);
+		conn->owner->heard(conn);
+	} else {
+		list_add_tail(&delivery->entry, &conn->rq.arrivals);
+		conn->rq.nr_arrivals++;
+	}
+	return O2IB_OK;
+}
+
 static enum o2ib_reason dispatch(struct o2ib_conn *conn,
 				 struct o2ib_receive_buffer *buffer,
 				 const struct o2ib_msg *msg)
@@ -154,10 +180,10 @@ static enum o2ib_reason dispatch(struct o2ib_conn *conn,
 	case O2IB_PUT_REQ:
 	case O2IB_GET_REQ:
 	case O2IB_GET_SHORT:
-		list_add_tail(&o2ib_rq_hold(conn, buffer, msg)->entry,
-			      &conn->rq.arrivals);
-		conn->rq.nr_arrivals++;
-		return O2IB_OK;
+	case O2IB_WITHDRAW:
+		return handle_request(conn, buffer, msg);
+	case O2IB_HELLO ... O2IB_BYE:
+		return o2ib_handle_session_message(conn, msg);
 	case O2IB_PUT_ACK:
 		reason = handle_put_ack(conn, msg);
 		break;
@@ -175,6 +201,16 @@ static enum o2ib_reason dispatch(struct o2ib_conn *conn,
 	return reason;
 }
 
+/* With replay, a count travels in the place of our stamp. */
+static enum o2ib_reason check_envelope(struct o2ib_conn *conn, const struct o2ib_msg *msg)
+{
+	struct o2ib_end self = { conn->self.nid, o2ib_carried_count(msg) };
+
+	if (!o2ib_conn_replays(conn))
+		return o2ib_judge_message(msg, &conn->self, &conn->remote);
+	return o2ib_judge_message(msg, &self, &conn->remote) ?: o2ib_replay_receive(conn, msg);
+}
+
 static enum o2ib_reason take_message(struct o2ib_conn *conn,
 				     struct o2ib_pack *pack, struct o2ib_msg *msg)
 {
@@ -184,7 +220,7 @@ static enum o2ib_reason take_message(struct o2ib_conn *conn,
 	trace_o2ib_wire_receive(conn, msg);
 	if (msg->credits)
 		conn->last_credited = jiffies;
-	return reason ?: o2ib_judge_message(msg, &conn->self, &conn->remote) ?:
+	return reason ?: check_envelope(conn, msg) ?:
 	       o2ib_credits_receive(&conn->credits, msg->type, msg->credits);
 }
 
@@ -236,12 +272,14 @@ void o2ib_conn_decline(struct o2ib_delivery *delivery, s32 status)
 	struct o2ib_conn *conn = delivery->conn;
 
 	lockdep_assert_held(&conn->lock);
-	if (delivery->msg.type == O2IB_IMMEDIATE) {
+	if (delivery->state != O2IB_DELIVERY_OPEN) {
 		o2ib_rq_release(delivery, false);
-	} else if (o2ib_conn_is_up(conn)) {
-		delivery->refusal = status;
-		list_add_tail(&delivery->entry, &conn->rq.refusals);
+		return;
 	}
+	delivery->state = O2IB_DELIVERY_REFUSED;
+	delivery->refusal = status;
+	if (o2ib_conn_is_up(conn))
+		list_add_tail(&delivery->entry, &conn->rq.refusals);
 }
 
 /* The buffer outlives the connection, so this works however late it is. */
@@ -285,11 +323,19 @@ static void start_reply(struct o2ib_delivery *delivery, struct o2ib_attempt *att
 	o2ib_conn_decline(delivery, O2IB_STATUS_FAILED);
 }
 
-static void fail_at_once(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
-			 enum o2ib_reason reason)
+/* The connection has closed. The transfer may go on when the peer repeats its request. */
+static void hold_transfer(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt)
 {
-	o2ib_attempt_settle(attempt, reason);
-	o2ib_conn_add(conn, attempt, O2IB_STEP_ENDED);
+	struct o2ib_conn *conn = delivery->conn;
+
+	/* The peer has withdrawn its request. */
+	if (delivery->state != O2IB_DELIVERY_OPEN)
+		o2ib_conn_fail_at_once(conn, attempt, O2IB_DISCONNECTED);
+	else if (conn->replay.holding)
+		o2ib_conn_hold(conn, attempt);
+	else
+		o2ib_conn_fail_at_once(conn, attempt, conn->reason);
+	delivery->state = O2IB_DELIVERY_OVER;
 }
 
 static void start_transfer(struct o2ib_delivery *delivery, struct o2ib_attempt *attempt)
@@ -297,8 +343,10 @@ static void start_transfer(struct o2ib_delivery *delivery, struct o2ib_attempt *
 	struct o2ib_conn *conn = delivery->conn;
 
 	attempt->peer_cookie = delivery->msg.cookie;
+	if (o2ib_conn_replays(conn))
+		attempt->hdr = *delivery->msg.hdr;
 	if (!o2ib_conn_is_up(conn)) {
-		fail_at_once(conn, attempt, conn->reason);
+		hold_transfer(delivery, attempt);
 	} else if (attempt->kind == O2IB_KIND_PUT_SINK) {
 		attempt->request = delivery;
 		o2ib_conn_add(conn, attempt, O2IB_STEP_OFFER);
@@ -332,7 +380,7 @@ static void refuse_to_copy(struct o2ib_delivery *delivery, struct o2ib_attempt *
 
 	o2ib_log_attempt(conn, attempt, "mapping", O2IB_CANNOT_COPY);
 	o2ib_conn_decline(delivery, O2IB_STATUS_FAILED);
-	fail_at_once(conn, attempt, O2IB_CANNOT_COPY);
+	o2ib_conn_fail_at_once(conn, attempt, O2IB_CANNOT_COPY);
 }
 
 /* Takes @data for the transfer that @delivery asks for. The connection may be closing. */
@@ -342,7 +390,7 @@ void o2ib_conn_answer(struct o2ib_delivery *delivery, struct o2ib_attempt *attem
 	lockdep_assert_held(&delivery->conn->lock);
 	describe_transfer(attempt, &delivery->msg, data);
 	if (!delivery->buffer)
-		fail_at_once(delivery->conn, attempt, O2IB_NO_MEMORY);
+		o2ib_conn_fail_at_once(delivery->conn, attempt, O2IB_NO_MEMORY);
 	else if (attempt->map.mapper && attempt->length &&
 		 (attempt->kind == O2IB_KIND_RECEIVE || attempt->short_get))
 		refuse_to_copy(delivery, attempt);

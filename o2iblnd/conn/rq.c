@@ -146,17 +146,22 @@ void o2ib_conn_free_deliveries(struct o2ib_conn *conn)
 	kvfree(conn->rq.deliveries);
 }
 
-/* @msg has spent a credit, so a delivery is free for it. */
+/* @msg has spent a credit. NULL if the peer has not acknowledged the refusal that returned it. */
 struct o2ib_delivery *o2ib_rq_hold(struct o2ib_conn *conn,
 				   struct o2ib_receive_buffer *buffer,
 				   const struct o2ib_msg *msg)
 {
 	struct o2ib_delivery *delivery;
 
-	delivery = list_first_entry(&conn->rq.unused, typeof(*delivery), entry);
+	delivery = list_first_entry_or_null(&conn->rq.unused, typeof(*delivery), entry);
+	if (!delivery)
+		return NULL;
 	list_del(&delivery->entry);
 	delivery->buffer = buffer;
 	delivery->msg = *msg;
+	delivery->position = 0;
+	if (msg->type == O2IB_PUT_REQ || o2ib_is_get_request(msg->type))
+		delivery->state = O2IB_DELIVERY_OPEN;
 	buffer->users++;
 	return delivery;
 }
@@ -166,6 +171,7 @@ void o2ib_rq_release(struct o2ib_delivery *delivery, bool put_acked)
 {
 	struct o2ib_conn *conn = delivery->conn;
 
+	delivery->state = O2IB_DELIVERY_OVER;
 	if (!o2ib_conn_is_up(conn))
 		return;
 	o2ib_credits_repost(&conn->credits, delivery->msg.type, put_acked);

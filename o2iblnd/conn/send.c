@@ -50,6 +50,8 @@ static void push_refusals(struct o2ib_conn *conn)
 		list_del(&request->entry);
 		o2ib_rq_release(request, false);
 		o2ib_sq_add_message(conn, &msg, NULL);
+		if (o2ib_conn_replays(conn))
+			o2ib_replay_keep_refusal(request);
 	}
 }
 
@@ -91,9 +93,19 @@ static u8 request_type(const struct o2ib_conn *conn, const struct o2ib_attempt *
 	bool copied = attempt->length <= o2ib_max_copied(conn->limits.extensions) &&
 		      !attempt->map.mapper;
 
+	if (attempt->kind == O2IB_KIND_WITHDRAW)
+		return O2IB_WITHDRAW;
 	if (attempt->kind == O2IB_KIND_GET_SINK)
 		return copied ? O2IB_GET_SHORT : O2IB_GET_REQ;
-	return copied ? O2IB_IMMEDIATE : O2IB_PUT_REQ;
+	return copied && !attempt->progress.continued ? O2IB_IMMEDIATE : O2IB_PUT_REQ;
+}
+
+static bool has_room_for(struct o2ib_conn *conn, const struct o2ib_attempt *attempt)
+{
+	bool sink = attempt->kind == O2IB_KIND_GET_SINK;
+
+	return o2ib_sq_ready(conn, sink ? o2ib_mr_requests(conn) + 1 : 1) &&
+	       (request_type(conn, attempt) != O2IB_IMMEDIATE || o2ib_copies_have_room(conn));
 }
 
 /*
@@ -121,14 +133,16 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 	if (msg.type == O2IB_IMMEDIATE) {
 		attempt->kind = O2IB_KIND_SEND;
 		o2ib_sq_add_message(conn, &msg, &attempt->data);
-		await(conn, attempt, O2IB_STEP_COMPLETION);
-		return true;
+		attempt->progress.last = conn->replay.tally.sent;
+	} else {
+		attempt->short_get = msg.type == O2IB_GET_SHORT;
+		if (msg.type == O2IB_GET_REQ)
+			msg.desc = o2ib_mr_register(conn, attempt);
+		o2ib_sq_add_message(conn, &msg, NULL);
 	}
-	attempt->short_get = msg.type == O2IB_GET_SHORT;
-	if (msg.type == O2IB_GET_REQ)
-		msg.desc = o2ib_mr_register(conn, attempt);
-	o2ib_sq_add_message(conn, &msg, NULL);
-	await(conn, attempt, O2IB_STEP_ANSWER);
+	attempt->progress.request = conn->replay.tally.sent;
+	await(conn, attempt, msg.type == O2IB_IMMEDIATE || msg.type == O2IB_WITHDRAW ?
+			     O2IB_STEP_COMPLETION : O2IB_STEP_ANSWER);
 	return true;
 }
 
@@ -146,7 +160,7 @@ static void push_past_requests(struct o2ib_conn *conn)
 			return;
 		if (request_type(conn, attempt) != O2IB_IMMEDIATE)
 			continue;
-		if (!o2ib_sq_ready(conn, 1))
+		if (!has_room_for(conn, attempt))
 			return;
 		push_request(conn, attempt);
 	}
@@ -158,12 +172,8 @@ static void push_requests(struct o2ib_conn *conn)
 
 	while ((attempt = o2ib_first(conn, O2IB_STEP_CREDIT)) &&
 	       o2ib_credits_allow(&conn->credits, request_type(conn, attempt))) {
-		bool sink = attempt->kind == O2IB_KIND_GET_SINK;
-
 		conn->stalled = false;
-		if (!o2ib_sq_ready(conn, sink ? o2ib_mr_requests(conn) + 1 : 1))
-			return;
-		if (!push_request(conn, attempt))
+		if (!has_room_for(conn, attempt) || !push_request(conn, attempt))
 			return;
 	}
 
@@ -226,6 +236,7 @@ static void add_done(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 	} else {
 		o2ib_sq_add_message(conn, &msg, NULL);
 	}
+	attempt->progress.last = conn->replay.tally.sent;
 }
 
 /*
@@ -288,9 +299,11 @@ static void push_noop(struct o2ib_conn *conn)
 {
 	struct o2ib_msg msg = { .type = O2IB_NOOP };
 
-	if (!o2ib_credits_overdue(&conn->credits) && !conn->keepalive_due)
+	if (!o2ib_credits_overdue(&conn->credits) && !conn->keepalive_due &&
+	    !o2ib_tally_overdue(&conn->replay.tally))
 		return;
-	if (conn->sq.noops >= MAX_NOOPS || !o2ib_sq_ready(conn, 1))
+	if (conn->sq.noops >= MAX_NOOPS || !o2ib_tally_allows_bare(&conn->replay.tally) ||
+	    !o2ib_sq_ready(conn, 1))
 		return;
 	o2ib_sq_add_message(conn, &msg, NULL);
 	o2ib_count(conn, O2IB_STAT_NOOPS_SENT, 1);
@@ -306,17 +319,11 @@ static bool request_has_waited_longer(struct o2ib_conn *conn)
 }
 
 /*
- * Posts all that can go. Each kind has its own queue, so no answer waits behind
- * a request that lacks a credit. Writes come late, as they can fill the queue.
- * With @more_to_come, credits that are due wait for a message to carry them.
+ * Each kind has its own queue, so no answer waits behind a request that lacks a
+ * credit. Writes come late, as they can fill the queue.
  */
-void o2ib_conn_push(struct o2ib_conn *conn, bool more_to_come)
+static void push_attempts(struct o2ib_conn *conn)
 {
-	lockdep_assert_held(&conn->lock);
-	if (!o2ib_conn_is_up(conn) || conn->muted)
-		return;
-
-	conn->gathering = false;
 	push_invalidations(conn);
 	if (request_has_waited_longer(conn))
 		push_requests(conn);
@@ -327,6 +334,18 @@ void o2ib_conn_push(struct o2ib_conn *conn, bool more_to_come)
 	    (conn->stalled || o2ib_shortage(conn, O2IB_STEP_CREDIT)))
 		push_past_requests(conn);
 	push_writes(conn);
+}
+
+/* Posts all that can go. With @more_to_come, what a NOOP would say waits for a message. */
+void o2ib_conn_push(struct o2ib_conn *conn, bool more_to_come)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!o2ib_conn_is_up(conn) || conn->muted)
+		return;
+
+	conn->gathering = false;
+	if (!o2ib_conn_replays(conn) || o2ib_replay_push(conn))
+		push_attempts(conn);
 	if (!more_to_come)
 		push_noop(conn);
 	o2ib_sq_post(conn);
@@ -337,7 +356,7 @@ static bool peer_is_waiting(struct o2ib_conn *conn)
 	return conn->queued[O2IB_STEP_OFFER] || conn->queued[O2IB_STEP_WRITE] ||
 	       conn->queued[O2IB_STEP_INVALIDATE] ||
 	       !list_empty(&conn->rq.refusals) ||
-	       o2ib_credits_overdue(&conn->credits);
+	       o2ib_credits_overdue(&conn->credits) || o2ib_replay_is_due(&conn->replay);
 }
 
 /*
@@ -367,19 +386,39 @@ static bool acceptor_needs_nudge(const struct o2ib_conn *conn)
 	       time_after(jiffies, conn->last_sent + HZ / 2);
 }
 
+/* Only a send finds out that the peer has closed the connection on which we wait for it. */
+static bool session_needs_probe(const struct o2ib_conn *conn)
+{
+	const struct o2ib_tally *tally = &conn->replay.tally;
+
+	return o2ib_conn_replays(conn) && (tally->asking || !tally->hello_received) &&
+	       time_after(jiffies, conn->last_sent + HZ / 2);
+}
+
+/* Has the next push send a NOOP if @when has come, and then returns @after. */
+static unsigned long noop_at(struct o2ib_conn *conn, unsigned long when, unsigned long after)
+{
+	long left = when - jiffies;
+
+	if (left > 0)
+		return left;
+	conn->keepalive_due = true;
+	return after;
+}
+
 /* Has the next push send a NOOP if one is due. Returns how long until the next is. */
 unsigned long o2ib_conn_keep_alive(struct o2ib_conn *conn)
 {
 	long interval = (long)o2ib_param(keepalive) * HZ;
-	long left = conn->last_sent + interval - jiffies;
+	unsigned long left = MAX_JIFFY_OFFSET;
 
 	lockdep_assert_held(&conn->lock);
-	if (acceptor_needs_nudge(conn) || o2ib_credits_stranded(&conn->credits))
+	if (acceptor_needs_nudge(conn) || session_needs_probe(conn) ||
+	    o2ib_credits_stranded(&conn->credits))
 		conn->keepalive_due = true;
-	if (interval <= 0)
-		return MAX_JIFFY_OFFSET;
-	if (left > 0)
-		return left;
-	conn->keepalive_due = true;
-	return interval;
+	if (interval > 0)
+		left = noop_at(conn, conn->last_sent + interval, interval);
+	if (conn->replay.tally.owes_receipt)
+		left = min(left, noop_at(conn, conn->replay.receipt_due, left));
+	return left;
 }

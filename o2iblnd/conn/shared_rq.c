@@ -62,6 +62,7 @@ static void forfeit_messages(struct o2ib_conn *conn)
 	struct o2ib_rq *rq = &conn->rq;
 	unsigned int i;
 
+	o2ib_conn_give_up(conn, O2IB_NO_MEMORY);
 	while (o2ib_conn_take_arrival(conn))
 		;
 	for (i = 0; i < rq->nr_deliveries; i++) {

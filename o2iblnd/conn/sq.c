@@ -9,77 +9,8 @@
  * message's pages, which therefore stay mapped until it has completed or the
  * queue pair is drained.
  */
-#include "conn/internal.h"
+#include "conn/send_buffer.h"
 #include "conn/trace.h"
-
-/* A large send would need two pages in a row, so its end lies apart, in a tail. */
-#define HEAD_SIZE	O2IB_MSG_SIZE
-#define TAIL_SIZE	(O2IB_LARGE_MSG_SIZE - HEAD_SIZE)
-
-/* The CPU owns a free buffer; the device owns a busy one unless it is inline. */
-struct o2ib_send_buffer {
-	struct list_head entry;
-	void *head;
-	void *tail;
-	struct o2ib_dma_buffer dma;
-	u32 sq_end;
-	u32 length;
-	bool inlined;
-	bool noop;
-};
-
-static void free_buffer(struct o2ib_conn *conn, struct o2ib_send_buffer *buffer)
-{
-	o2ib_dma_unmap(&buffer->dma, conn->pd);
-	kfree(buffer->head);
-	kfree(buffer->tail);
-	kfree(buffer);
-}
-
-static bool add_buffer(struct o2ib_conn *conn, gfp_t gfp)
-{
-	struct o2ib_send_buffer *buffer = kzalloc(sizeof(*buffer), gfp);
-	u32 size = o2ib_max_send(conn->limits.extensions);
-
-	if (!buffer)
-		return false;
-	buffer->dma.direction = DMA_TO_DEVICE;
-	buffer->head = kmalloc_node(HEAD_SIZE, gfp, conn->node);
-	if (!buffer->head || o2ib_dma_add(&buffer->dma, conn->pd, buffer->head, HEAD_SIZE))
-		goto fail;
-	if (size > HEAD_SIZE) {
-		buffer->tail = kmalloc_node(TAIL_SIZE, gfp, conn->node);
-		if (!buffer->tail ||
-		    o2ib_dma_add(&buffer->dma, conn->pd, buffer->tail, TAIL_SIZE))
-			goto fail;
-	}
-
-	o2ib_dma_to_cpu(&buffer->dma, conn->pd, size);
-	list_add(&buffer->entry, &conn->sq.free_buffers);
-	return true;
-fail:
-	free_buffer(conn, buffer);
-	return false;
-}
-
-static void free_buffers(struct o2ib_conn *conn, bool keep_one)
-{
-	struct list_head *list = &conn->sq.free_buffers;
-	struct o2ib_send_buffer *buffer, *next;
-
-	list_for_each_entry_safe(buffer, next, list, entry) {
-		if (keep_one && list_is_singular(list))
-			break;
-		list_del(&buffer->entry);
-		free_buffer(conn, buffer);
-	}
-}
-
-/* With one buffer kept, credits and answers never depend on an allocation. */
-void o2ib_conn_trim(struct o2ib_conn *conn)
-{
-	free_buffers(conn, true);
-}
 
 static void reclaim_buffers(struct o2ib_conn *conn)
 {
@@ -92,8 +23,15 @@ static void reclaim_buffers(struct o2ib_conn *conn)
 		if (!buffer->inlined)
 			o2ib_dma_to_cpu(&buffer->dma, conn->pd, buffer->length);
 		sq->noops -= buffer->noop;
-		list_move(&buffer->entry, &sq->free_buffers);
+		o2ib_send_buffer_retire(conn, buffer);
 	}
+}
+
+/* A completion does not prove that the peer's software has the DONE. */
+static bool needs_receipt(const struct o2ib_conn *conn, const struct o2ib_attempt *attempt)
+{
+	return attempt->kind != O2IB_KIND_SEND && !attempt->settled &&
+	       attempt->progress.last > conn->replay.tally.acked;
 }
 
 static void end_completed(struct o2ib_conn *conn)
@@ -105,13 +43,17 @@ static void end_completed(struct o2ib_conn *conn)
 		/* Posted any sooner, an invalidation could overtake the writes. */
 		if (attempt->writer.registered) {
 			attempt->writer.registered = false;
-			o2ib_attempt_settle(attempt, O2IB_OK);
+			if (!needs_receipt(conn, attempt))
+				o2ib_attempt_settle(attempt, O2IB_OK);
 			o2ib_conn_move(conn, attempt, O2IB_STEP_INVALIDATE);
 			continue;
 		}
-		if (!o2ib_attempt_is_sink(attempt) && !attempt->reason)
-			o2ib_count(conn, O2IB_STAT_BYTES_SENT, attempt->length);
-		o2ib_conn_end(conn, attempt, O2IB_OK);
+		if (needs_receipt(conn, attempt)) {
+			o2ib_unmap(conn, attempt);
+			o2ib_conn_move(conn, attempt, O2IB_STEP_RECEIPT);
+		} else {
+			o2ib_conn_end(conn, attempt, O2IB_OK);
+		}
 	}
 }
 
@@ -152,8 +94,11 @@ int o2ib_sq_create(struct o2ib_conn *conn)
 	sq->unsignalled.done = unsignalled_done;
 	sq->wrs = kcalloc(O2IB_CHAIN_WRS, sizeof(*sq->wrs), O2IB_GFP_TRY);
 	sq->sges = kcalloc(O2IB_CHAIN_SGES, sizeof(*sq->sges), O2IB_GFP_TRY);
-	if (!sq->wrs || !sq->sges || !add_buffer(conn, O2IB_GFP_TRY))
+	if (!sq->wrs || !sq->sges)
 		return -ENOMEM;
+	while (sq->buffers_without_copies < o2ib_spare_send_buffers(conn))
+		if (!o2ib_send_buffer_add(conn, O2IB_GFP_TRY))
+			return -ENOMEM;
 	return kfifo_alloc(&sq->signals, sq->depth, O2IB_GFP_TRY);
 }
 
@@ -161,8 +106,7 @@ void o2ib_sq_free(struct o2ib_conn *conn)
 {
 	struct o2ib_sq *sq = &conn->sq;
 
-	list_splice_init(&sq->busy_buffers, &sq->free_buffers);
-	free_buffers(conn, false);
+	o2ib_send_buffers_free(conn);
 	kfifo_free(&sq->signals);
 	kfree(sq->wrs);
 	kfree(sq->sges);
@@ -175,7 +119,7 @@ void o2ib_sq_free(struct o2ib_conn *conn)
 bool o2ib_sq_ready(struct o2ib_conn *conn, unsigned int nr_wrs)
 {
 	return o2ib_conn_is_up(conn) && o2ib_sq_room(&conn->sq) >= nr_wrs &&
-	       (!list_empty(&conn->sq.free_buffers) || add_buffer(conn, O2IB_GFP_NOW));
+	       (!list_empty(&conn->sq.free_buffers) || o2ib_send_buffer_add(conn, O2IB_GFP_NOW));
 }
 
 static struct ib_send_wr *last_wr(struct o2ib_sq *sq)
@@ -201,10 +145,11 @@ static void seal_send(struct o2ib_conn *conn)
 		return;
 	}
 	o2ib_dma_to_device(&buffer->dma, conn->pd, buffer->length);
-	o2ib_sq_add_sge(conn, pieces[0].addr, min_t(u32, buffer->length, HEAD_SIZE),
+	o2ib_sq_add_sge(conn, pieces[0].addr, min_t(u32, buffer->length, O2IB_HEAD_SIZE),
 			pieces[0].lkey);
-	if (buffer->length > HEAD_SIZE)
-		o2ib_sq_add_sge(conn, pieces[1].addr, buffer->length - HEAD_SIZE, pieces[1].lkey);
+	if (buffer->length > O2IB_HEAD_SIZE)
+		o2ib_sq_add_sge(conn, pieces[1].addr, buffer->length - O2IB_HEAD_SIZE,
+				pieces[1].lkey);
 	if (conn->device->limits.quirks.reads_unsignalled_late)
 		o2ib_sq_signal(conn);
 }
@@ -289,6 +234,7 @@ static union o2ib_wr *open_send(struct o2ib_conn *conn, enum ib_wr_opcode opcode
 	sq->open->sq_end = sq->next;
 	sq->open->length = 0;
 	sq->open->noop = false;
+	sq->open->first_position = conn->replay.tally.sent + 1;
 	list_move_tail(&sq->open->entry, &sq->busy_buffers);
 	return wr;
 }
@@ -296,7 +242,7 @@ static union o2ib_wr *open_send(struct o2ib_conn *conn, enum ib_wr_opcode opcode
 /* Puts @from at the end of a message that ends at @end. Its length has been checked. */
 static void copy_to_buffer(struct o2ib_send_buffer *buffer, u32 end, struct iov_iter from)
 {
-	u32 in_tail = end > HEAD_SIZE ? end - HEAD_SIZE : 0;
+	u32 in_tail = end > O2IB_HEAD_SIZE ? end - O2IB_HEAD_SIZE : 0;
 	u32 count = iov_iter_count(&from);
 
 	WARN_ON_ONCE(!copy_from_iter_full(buffer->head + end - count, count - in_tail, &from));
@@ -317,11 +263,16 @@ static void append_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 	msg->src = conn->self;
 	msg->dst = conn->remote;
 	msg->credits = o2ib_credits_spend(&conn->credits, msg->type);
+	if (o2ib_conn_replays(conn)) {
+		msg->dst.stamp = o2ib_tally_send(&conn->replay.tally, msg->type);
+		if (msg->type == O2IB_IMMEDIATE)
+			o2ib_send_buffer_keep_copy(conn, buffer);
+	}
 	length = o2ib_encode(msg, bytes);
 	if (payload && iov_iter_count(payload))
 		copy_to_buffer(buffer, start + length, *payload);
 	if (o2ib_param(cksum))
-		o2ib_add_split_checksum(bytes, min_t(u32, length, HEAD_SIZE - start),
+		o2ib_add_split_checksum(bytes, min_t(u32, length, O2IB_HEAD_SIZE - start),
 					buffer->tail, length);
 	buffer->length = start + length;
 
@@ -344,7 +295,7 @@ static bool fits_in_open_send(struct o2ib_conn *conn,
 	if (!conn->sq.open || !o2ib_conn_has(conn, O2IB_EXT_PACK))
 		return false;
 	encoded_end = ALIGN(conn->sq.open->length, O2IB_PACK_ALIGN) + O2IB_MAX_ENCODED;
-	return encoded_end <= HEAD_SIZE &&
+	return encoded_end <= O2IB_HEAD_SIZE &&
 	       encoded_end + (payload ? iov_iter_count(payload) : 0) <=
 	       o2ib_max_send(conn->limits.extensions);
 }

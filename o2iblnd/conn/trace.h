@@ -39,6 +39,7 @@ O2IB_CONN_EVENT(o2ib_error);		/* why it closes, and the errno */
 O2IB_CONN_EVENT(o2ib_post);		/* which queue, how many requests */
 O2IB_CONN_EVENT(o2ib_completion);	/* the status */
 O2IB_CONN_EVENT(o2ib_credit_stall);	/* which credit, how many wait */
+O2IB_CONN_EVENT(o2ib_replay);		/* "resumed" and how many are repeated, or "expired" */
 
 DECLARE_EVENT_CLASS(o2ib_wire_class,
 		    TP_PROTO(const struct o2ib_conn *conn, const struct o2ib_msg *msg),

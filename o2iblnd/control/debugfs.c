@@ -10,6 +10,7 @@ static struct dentry *root;
 
 void o2ib_conn_describe(struct seq_file *out, struct o2ib_conn *conn)
 {
+	const struct o2ib_tally *tally = &conn->replay.tally;
 	const struct o2ib_credits *credits = &conn->credits;
 	unsigned int scope = o2ib_conn_lock(conn), i;
 
@@ -33,6 +34,10 @@ void o2ib_conn_describe(struct seq_file *out, struct o2ib_conn *conn)
 			   jiffies64_to_msecs(conn->history[i].when - conn->created));
 	seq_printf(out, "\n  placement: cpu=%d node=%d vector=%u\n", conn->cpu, conn->node,
 		   conn->vector);
+	if (o2ib_conn_replays(conn))
+		seq_printf(out, "  replay: sent=%llu acknowledged=%llu received=%llu copies=%s\n",
+			   tally->sent, tally->acked, tally->received,
+			   list_empty(&conn->sq.kept_buffers) ? "no" : "yes");
 	o2ib_conn_unlock(conn, scope);
 }
 

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rules that drop, delay or disconnect on arriving messages, for testing. */
+/* Rules that drop or delay an arriving message, or close its connection, for testing. */
 #include <linux/delay.h>
 
 #include "control/internal.h"
 
 #define MAX_RULES	64
 #define NAP_MS		50U
+
+static const enum o2ib_fate fates[O2IB_RULE_ACTIONS] = {
+	[O2IB_RULE_DROP] = O2IB_FATE_DROP,
+	[O2IB_RULE_DELAY] = O2IB_FATE_DELIVER,
+	[O2IB_RULE_DISCONNECT] = O2IB_FATE_DISCONNECT,
+	[O2IB_RULE_BREAK] = O2IB_FATE_BREAK,
+};
 
 static DEFINE_SPINLOCK(rules_lock);
 static struct o2ib_rule rules[MAX_RULES];
@@ -62,10 +69,9 @@ enum o2ib_fate o2ib_observe_arrival(const struct o2ib_conn *conn,
 
 	if (!fired.id)
 		return O2IB_FATE_DELIVER;
-	if (fired.action != O2IB_RULE_DELAY)
-		return fired.action == O2IB_RULE_DROP ? O2IB_FATE_DROP : O2IB_FATE_DISCONNECT;
-	delay(conn, &fired);
-	return O2IB_FATE_DELIVER;
+	if (fired.action == O2IB_RULE_DELAY)
+		delay(conn, &fired);
+	return fates[fired.action];
 }
 
 static int add_rule(const char *action, char *text)

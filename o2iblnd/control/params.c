@@ -28,6 +28,7 @@ struct o2ib_params o2ib_params = {
 	.pack_messages = 1,
 	.large_messages = 1,
 	.remote_invalidate = 1,
+	.replay_window = 10,
 };
 
 /* As given. o2ib_params_settle() works out the defaults that are in force. */
@@ -202,6 +203,8 @@ LIVE(shared_receive, 0, 1, "New connections share receive queues, to save memory
 LIVE(pack_messages, 0, 1, "Extension: waiting messages share one send");
 LIVE(large_messages, 0, 1, "Extension: a 4 KiB page needs no rendezvous");
 LIVE(remote_invalidate, 0, 1, "Extension: a transfer's last message kills its key");
+LIVE(replay, 0, 1, "Extension: messages outlive a broken connection");
+LIVE(replay_window, 1, 3600, "Seconds that they wait for a new one");
 
 UNUSED(concurrent_sends, INT_MAX);
 UNUSED(dev_failover, 2);

@@ -9,7 +9,9 @@
 #define SPACE		" \t\r\n\v\f"
 #define MAX_DELAY_MS	3600000
 
-const char *const o2ib_rule_actions[O2IB_RULE_ACTIONS] = { "drop", "delay", "disconnect" };
+const char *const o2ib_rule_actions[O2IB_RULE_ACTIONS] = {
+	"drop", "delay", "disconnect", "break"
+};
 
 /* All that was written must be read. A program may end its string with NULs. */
 int o2ib_check_text(const char *text, size_t length, struct o2ib_answer *answer)

@@ -69,6 +69,7 @@ int o2ib_lnet_deliver(struct o2ib_ni *transport, struct o2ib_delivery *delivery,
 		      const struct o2ib_arrival *arrival);
 int o2ib_lnet_may_park(struct lnet_ni *ni, void *delivery, struct lnet_msg *msg,
 		       void **new_delivery);
+bool o2ib_lnet_should_wait(struct o2ib_ni *transport, void *token);
 void o2ib_lnet_finish(struct o2ib_ni *transport, void *token,
 		      const struct o2ib_result *result);
 

@@ -155,9 +155,37 @@ int o2ib_lnet_receive(void *delivery, struct lnet_msg *msg,
 	return o2ib_receive_with(delivery, data, msg, o2ib_lnet_mapper(msg));
 }
 
+/* Needs LNet's net lock. */
+static bool has_another_way(struct lnet_ni *ni, struct lnet_peer_ni *neighbour)
+{
+	struct lnet_peer *peer;
+
+	if (!neighbour || !neighbour->lpni_peer_net || !neighbour->lpni_peer_net->lpn_peer)
+		return false;
+	peer = neighbour->lpni_peer_net->lpn_peer;
+	return lnet_isrouter(neighbour) || peer->lp_nnis > 1 ||
+	       (lnet_peer_is_multi_rail(peer) && !list_is_singular(&ni->ni_net->net_ni_list));
+}
+
+/* An odd token is a ping of o2ibctl's, which is there to find out about the connection. */
+bool o2ib_lnet_should_wait(struct o2ib_ni *transport, void *token)
+{
+	struct o2ib_rail *rail = o2ib_ni_context(transport);
+	struct lnet_msg *msg = token;
+	bool fails_over;
+	int cpt;
+
+	if ((uintptr_t)token & 1)
+		return false;
+	cpt = lnet_net_lock_current();
+	fails_over = has_another_way(rail->lnet, msg->msg_txpeer ?: msg->msg_rxpeer);
+	lnet_net_unlock(cpt);
+	return !fails_over;
+}
+
 static enum lnet_msg_hstatus local_status(const struct o2ib_result *result)
 {
-	if (result->unsent)
+	if (result->unsent || result->error == -ENOLINK)
 		return result->error == -ENETUNREACH ?
 		       LNET_MSG_STATUS_LOCAL_NO_ROUTE :
 		       LNET_MSG_STATUS_LOCAL_DROPPED;

@@ -202,6 +202,7 @@ static int start_rail(struct o2ib_rail *rail)
 		return err;
 	}
 	o2ib_ni_enable_failover(rail->transport, peer_lost);
+	o2ib_ni_filter_replay(rail->transport, o2ib_lnet_should_wait);
 	o2ib_ni_allow_any_order(rail->transport);
 	rail->lnet->ni_data = rail;
 	queue_delayed_work(system_long_wq, &rail->watch, WATCH_PERIOD);

@@ -2,6 +2,7 @@
 /* Creating and destroying interfaces. link.c brings them up and down. */
 #include <linux/module.h>
 #include <linux/nls.h>
+#include <linux/random.h>
 #include <net/net_namespace.h>
 
 #include "net/internal.h"
@@ -104,6 +105,7 @@ static struct o2ib_iface *iface_alloc(const struct o2ib_ni_config *config)
 	iface->ni.net = config->net;
 	iface->ni.upcalls = config->upcalls;
 	iface->ni.context = config->context;
+	iface->ni.identity = get_random_u64() ?: 1;
 	iface->ni.refusal = O2IB_LINK_DOWN;
 	iface->waits = config->wait;
 	iface->ni.numa_node = NUMA_NO_NODE;
@@ -276,6 +278,12 @@ void o2ib_ni_enable_failover(struct o2ib_ni *ni, o2ib_peer_lost_fn peer_lost)
 	o2ib_ni_report_lost_peers(ni, peer_lost);
 }
 EXPORT_SYMBOL_GPL(o2ib_ni_enable_failover);
+
+void o2ib_ni_filter_replay(struct o2ib_ni *ni, o2ib_replay_filter_fn should_wait)
+{
+	WRITE_ONCE(ni->replay_filter, should_wait);
+}
+EXPORT_SYMBOL_GPL(o2ib_ni_filter_replay);
 
 void o2ib_ni_allow_any_order(struct o2ib_ni *ni)
 {

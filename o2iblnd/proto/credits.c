@@ -16,7 +16,7 @@ static bool is_answer(u8 type)
 
 static bool is_credited(u8 type)
 {
-	return type == O2IB_IMMEDIATE || is_request(type);
+	return type == O2IB_IMMEDIATE || type == O2IB_WITHDRAW || is_request(type);
 }
 
 /*
@@ -82,7 +82,7 @@ void o2ib_credits_repost(struct o2ib_credits *credits, u8 type, bool put_acked)
 {
 	if (is_answer(type)) {
 		credits->reserved++;
-	} else if (type != O2IB_NOOP && !put_acked) {
+	} else if ((is_credited(type) || type == O2IB_PUT_DONE) && !put_acked) {
 		credits->held--;
 		credits->owed++;
 	}

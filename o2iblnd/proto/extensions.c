@@ -3,6 +3,13 @@
 
 #include "proto/extensions.h"
 
+static u8 extension_for(u8 type)
+{
+	if (type == O2IB_GET_SHORT || type == O2IB_GET_DATA)
+		return O2IB_EXT_LARGE;
+	return o2ib_is_session_message(type) || type == O2IB_WITHDRAW ? O2IB_EXT_REPLAY : 0;
+}
+
 /* Decodes the next message. It was the last if nothing is left. */
 enum o2ib_reason o2ib_unpack(struct o2ib_pack *pack, struct o2ib_msg *msg)
 {
@@ -13,8 +20,7 @@ enum o2ib_reason o2ib_unpack(struct o2ib_pack *pack, struct o2ib_msg *msg)
 		return O2IB_BAD_LENGTH;
 	if (reason)
 		return reason;
-	if ((msg->type == O2IB_GET_SHORT || msg->type == O2IB_GET_DATA) &&
-	    !(pack->extensions & O2IB_EXT_LARGE))
+	if (extension_for(msg->type) & ~pack->extensions)
 		return O2IB_BAD_TYPE;
 
 	if (pack->extensions & O2IB_EXT_PACK)
@@ -30,6 +36,9 @@ const char *o2ib_extension_names(u8 extensions)
 	static const char *const names[] = {
 		"none", "pack", "large", "pack large", "invalidate",
 		"pack invalidate", "large invalidate", "pack large invalidate",
+		"replay", "pack replay", "large replay", "pack large replay",
+		"invalidate replay", "pack invalidate replay", "large invalidate replay",
+		"pack large invalidate replay",
 	};
 
 	return names[extensions % ARRAY_SIZE(names)];

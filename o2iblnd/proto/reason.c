@@ -32,6 +32,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_LINK_DOWN] =
 		REASON("link_down", ENETDOWN, LOCAL,
 		       "the local interface is down"),
+	[O2IB_LINK_STAYED_DOWN] =
+		REASON("link_stayed_down", ENOLINK, LOCAL,
+		       "the local interface stayed down for too long (replay_window)"),
 	[O2IB_DEVICE_REMOVED] =
 		REASON("device_removed", ENODEV, LOCAL,
 		       "the local RDMA device was removed"),
@@ -102,6 +105,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_BROKEN] =
 		REASON("broken", ECONNRESET, NETWORK,
 		       "the connection broke"),
+	[O2IB_NOT_RESUMED] =
+		REASON("not_resumed", ECONNRESET, NETWORK,
+		       "the connection broke, and no other came in time (replay_window)"),
 
 	[O2IB_DISCONNECTED] =
 		REASON("disconnected", ECONNRESET, REMOTE,
@@ -209,6 +215,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_BAD_INVALIDATION] =
 		REASON("bad_invalidation", EPROTO, REMOTE,
 		       "the peer sent an invalidation of the wrong key"),
+	[O2IB_BAD_COUNT] =
+		REASON("bad_count", EPROTO, REMOTE,
+		       "the peer sent an impossible count of messages"),
 	[O2IB_BAD_PING] =
 		REASON("bad_ping", EPROTO, REMOTE,
 		       "the peer sent malformed ping data"),

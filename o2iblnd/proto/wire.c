@@ -160,6 +160,13 @@ static bool take_body(struct o2ib_reader *in, struct o2ib_msg *msg)
 		if (msg->type == O2IB_GET_DATA)
 			msg->payload = take(in, (u32)msg->status);
 		return true;
+	case O2IB_HELLO ... O2IB_BYE:
+		msg->name = take_cookie(in);
+		msg->value = take64(in);
+		return true;
+	case O2IB_WITHDRAW:
+		msg->cookie = take_cookie(in);
+		return true;
 	default:
 		return false;
 	}
@@ -288,6 +295,13 @@ static void emit_body(u8 **out, const struct o2ib_msg *msg)
 		if (msg->type == O2IB_GET_DATA)
 			*out += msg->status;
 		break;
+	case O2IB_HELLO ... O2IB_BYE:
+		emit64(out, msg->name);
+		emit64(out, msg->value);
+		break;
+	case O2IB_WITHDRAW:
+		emit64(out, msg->cookie);
+		break;
 	}
 }
 
@@ -316,6 +330,12 @@ u32 o2ib_encode(const struct o2ib_msg *msg, void *bytes)
 	length = out - (u8 *)bytes;
 	put_unaligned_le32(length, bytes + LENGTH_OFFSET);
 	return length;
+}
+
+/* Of a message that o2ib_encode() wrote. */
+u32 o2ib_encoded_length(const void *bytes)
+{
+	return get_unaligned_le32(bytes + LENGTH_OFFSET);
 }
 
 /* False if these bytes are no o2ib reject. Fields that are cut off read 0. */

@@ -35,12 +35,19 @@ enum o2ib_msg_type {
 	/* Only with O2IB_EXT_LARGE: a GET whose answer holds the bytes. */
 	O2IB_GET_SHORT	= 0xe0,
 	O2IB_GET_DATA	= 0xe1,
+	/* Only with O2IB_EXT_REPLAY. */
+	O2IB_HELLO	= 0xe8,
+	O2IB_ASK	= 0xe9,
+	O2IB_TELL	= 0xea,
+	O2IB_BYE	= 0xeb,
+	O2IB_WITHDRAW	= 0xec,
 };
 
 /* Statuses are x86's errno values, whatever this machine's are. */
 #define O2IB_STATUS_FAILED	(-22)
 #define O2IB_STATUS_TOO_LARGE	(-27)
 #define O2IB_STATUS_NO_MATCH	(-61)
+#define O2IB_STATUS_DROPPED	(-104)	/* only for a request that continues a transfer */
 
 /* One incarnation of an interface. */
 struct o2ib_end {
@@ -85,6 +92,8 @@ struct o2ib_msg {
 	u64 sink_cookie;		/* PUT_ACK, for PUT_DONE to echo */
 	s32 status;			/* PUT_NAK, the DONEs, GET_DATA */
 	struct o2ib_desc desc;		/* PUT_ACK, GET_REQ */
+	u64 name;			/* session messages: of a connection */
+	u64 value;			/* likewise: a count, or an identity */
 };
 
 enum o2ib_reject_code {
@@ -111,6 +120,17 @@ static inline bool o2ib_is_handshake(u8 type)
 	return type == O2IB_CONNREQ || type == O2IB_CONNACK;
 }
 
+static inline bool o2ib_is_session_message(u8 type)
+{
+	return type >= O2IB_HELLO && type <= O2IB_BYE;
+}
+
+/* With replay, the number of messages that its sender has received. */
+static inline u64 o2ib_carried_count(const struct o2ib_msg *msg)
+{
+	return msg->dst.stamp;
+}
+
 /* A GET that is answered from source pages, and not with a REPLY. */
 static inline bool o2ib_is_get_request(u8 type)
 {
@@ -121,6 +141,7 @@ enum o2ib_reason o2ib_decode(const void *bytes, size_t size,
 			     struct o2ib_msg *msg);
 struct o2ib_frag o2ib_desc_frag(const struct o2ib_desc *desc, u32 index);
 u32 o2ib_encode(const struct o2ib_msg *msg, void *bytes);
+u32 o2ib_encoded_length(const void *bytes);
 void o2ib_add_checksum(void *bytes, u32 length);
 void o2ib_add_split_checksum(void *bytes, u32 split, const void *tail, u32 length);
 bool o2ib_hdr_valid(const struct o2ib_hdr *hdr);

@@ -5,7 +5,7 @@
 #include "iter.h"
 #include "session/internal.h"
 
-static void discard_with(struct o2ib_delivery *delivery, s32 status)
+void o2ib_discard_with(struct o2ib_delivery *delivery, s32 status)
 {
 	struct o2ib_lane *lane = o2ib_lane_of(delivery->conn);
 	unsigned int scope = o2ib_conn_lock(&lane->conn);
@@ -21,8 +21,8 @@ static void discard_with(struct o2ib_delivery *delivery, s32 status)
 
 void o2ib_discard(struct o2ib_delivery *delivery)
 {
-	discard_with(delivery, o2ib_is_get_request(delivery->msg.type) ?
-			       O2IB_STATUS_NO_MATCH : 0);
+	o2ib_discard_with(delivery, o2ib_is_get_request(delivery->msg.type) ?
+				    O2IB_STATUS_NO_MATCH : 0);
 }
 EXPORT_SYMBOL_GPL(o2ib_discard);
 
@@ -36,7 +36,7 @@ int o2ib_receive_with(struct o2ib_delivery *delivery, const struct iov_iter *dat
 	if (o2ib_iter_valid(data))
 		op = o2ib_op_create(lane->ni, lane->conn.remote.nid, token);
 	if (IS_ERR(op)) {
-		discard_with(delivery, O2IB_STATUS_FAILED);
+		o2ib_discard_with(delivery, O2IB_STATUS_FAILED);
 		return PTR_ERR(op);
 	}
 

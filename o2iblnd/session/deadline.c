@@ -4,7 +4,7 @@
  * If not, the connection is closed to get them, which is nobody's fault but ours.
  * Only a connection that has itself stopped moving is blamed on the peer or the path.
  */
-#include "session/internal.h"
+#include "session/ledger.h"
 
 /* How long requests that are already posted may keep a late message's pages. */
 #define GRACE	(HZ / 4)
@@ -73,14 +73,23 @@ static void give_up(struct o2ib_lane *lane, struct o2ib_op *op, enum o2ib_reason
 		o2ib_conn_close_locked(&lane->conn, O2IB_ABORTED);
 }
 
+/* Replay may save the others, but not this one. An orphan has no owner to fail. */
+static void close_for(struct o2ib_lane *lane, struct o2ib_op *op, enum o2ib_reason reason)
+{
+	o2ib_conn_close_locked(&lane->conn, reason);
+	if (lane->conn.replay.holding && !op->orphan)
+		o2ib_attempt_settle(&op->attempt, lane->conn.reason);
+}
+
 static struct o2ib_op *find_token(struct o2ib_conn *conn, void *token)
 {
-	struct o2ib_attempt *attempt;
+	struct o2ib_op *op;
 	int step;
 
-	o2ib_for_each_unfinished(attempt, step, conn)
-		if (o2ib_op_of(attempt)->token == token && !o2ib_op_of(attempt)->orphan)
-			return o2ib_op_of(attempt);
+	for (step = 0; step < O2IB_CONN_STEPS; step++)
+		list_for_each_entry(op, &conn->queues[step], attempt.entry)
+			if (step != O2IB_STEP_ENDED && op->token == token && !op->orphan)
+				return op;
 	return NULL;
 }
 
@@ -90,7 +99,7 @@ static void cancel(struct o2ib_lane *lane, struct o2ib_op *op)
 	enum o2ib_reason reason = why_late(lane, op);
 
 	if (!recently(lane, op->attempt.started) && has_stopped_moving(lane, op, reason))
-		o2ib_conn_close_locked(&lane->conn, reason);
+		close_for(lane, op, reason);
 	else
 		give_up(lane, op, reason);
 	o2ib_lane_progress(lane);
@@ -133,7 +142,7 @@ static void expire(struct o2ib_lane *lane, struct o2ib_op *op)
 	struct o2ib_attempt *attempt = &op->attempt;
 
 	if (has_stopped_moving(lane, op, reason)) {
-		o2ib_conn_close_locked(&lane->conn, reason);
+		close_for(lane, op, reason);
 	} else if (op->orphan) {
 		op->deadline = o2ib_ni_deadline(lane->ni);
 	} else {
@@ -172,15 +181,16 @@ static bool expire_all(struct o2ib_lane *lane)
 	bool any = false;
 	int step;
 
-	for (step = O2IB_STEP_COMPLETION; step >= 0; step--) {
+	for (step = O2IB_STEP_ENDED - 1; step >= 0; step--) {
 		list_for_each_entry_safe_reverse(op, next, &conn->queues[step], attempt.entry) {
 			if (!is_late(op))
 				continue;
 			any = true;
 			if (o2ib_conn_is_up(conn))
 				expire(lane, op);
-			else if (conn->reason == O2IB_ABORTED)
-				o2ib_attempt_settle(&op->attempt, why_late(lane, op));
+			else if (!op->orphan && (conn->reason == O2IB_ABORTED || conn->replay.holding))
+				o2ib_attempt_settle(&op->attempt, conn->reason == O2IB_ABORTED ?
+						    why_late(lane, op) : conn->reason);
 		}
 	}
 	return any;
@@ -216,13 +226,18 @@ struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane)
 unsigned long o2ib_peer_expire(struct o2ib_peer *peer, bool linked)
 {
 	unsigned long link_time = o2ib_ni_connect_time(peer->ni), when = jiffies + HZ;
+	bool may_resume = o2ib_peer_may_resume(peer);
 	struct o2ib_op *op, *next;
 	bool logged = false;
 
 	lockdep_assert_held(&peer->lock);
 	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry) {
+		/* It may be a copy of what was reported as sent. */
+		if (op->orphan && may_resume)
+			continue;
 		if (time_before(jiffies, op->deadline) &&
-		    (linked || time_before(jiffies, op->attempt.started + link_time))) {
+		    (linked || time_before(jiffies, op->attempt.started + link_time) ||
+		     (peer->resuming && o2ib_op_waits_for_replay(op)))) {
 			if (time_before(op->deadline, when))
 				when = op->deadline;
 			continue;

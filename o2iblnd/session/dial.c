@@ -4,7 +4,10 @@
  * runs under the peer's lock.
  */
 #include "proto/handshake.h"
-#include "session/internal.h"
+#include "session/ledger.h"
+
+/* The replay window is short, so the pause between connects must not grow far. */
+#define MAX_RESUMING_PAUSE_MS	250U
 
 /*
  * A connect that has failed still counts until it is detached. Only then is its
@@ -15,14 +18,9 @@ static struct o2ib_lane *own_connect(struct o2ib_peer *peer)
 	struct o2ib_lane *lane;
 
 	list_for_each_entry(lane, &peer->lanes, entry)
-		if (lane->conn.active && !READ_ONCE(lane->conn.was_established))
+		if (lane->conn.active && !READ_ONCE(lane->opened))
 			return lane;
 	return NULL;
-}
-
-static bool link_allows_dialling(const struct o2ib_ni *ni)
-{
-	return READ_ONCE(ni->up) && o2ib_link_is_live(ni);
 }
 
 /* What to tell a message that has waited too long for a connection. */
@@ -32,7 +30,7 @@ enum o2ib_reason o2ib_peer_why_waiting(struct o2ib_peer *peer)
 	enum o2ib_reason reason = peer->last_failure;
 	unsigned int scope;
 
-	if (!link_allows_dialling(peer->ni))
+	if (!o2ib_link_allows_dialling(peer->ni))
 		return O2IB_LINK_DOWN;
 	if (reason)
 		return reason;
@@ -91,11 +89,18 @@ static enum o2ib_reason dial(struct o2ib_peer *peer)
 	return reason;
 }
 
-/* Closes what an earlier incarnation left. Returns how many are usable. */
-static unsigned int retire_old_conns(struct o2ib_peer *peer)
+/* An interface also gets a new stamp after a fault, and its sessions go on. */
+static enum o2ib_reason why_retired(const struct o2ib_lane *lane)
+{
+	return o2ib_lane_replays(lane) &&
+	       lane->conn.replay.peers_hello.value == READ_ONCE(lane->peer->identity) ?
+	       O2IB_DISCONNECTED : O2IB_PEER_RESTARTED;
+}
+
+/* Closes what an earlier incarnation left. */
+static void retire_old_conns(struct o2ib_peer *peer)
 {
 	struct o2ib_lane *lane;
-	unsigned int usable = 0;
 
 	list_for_each_entry(lane, &peer->lanes, entry) {
 		unsigned int scope;
@@ -104,12 +109,19 @@ static unsigned int retire_old_conns(struct o2ib_peer *peer)
 		if (!o2ib_conn_is_up(&lane->conn))
 			continue;
 		scope = o2ib_conn_lock(&lane->conn);
-		if (o2ib_lane_is_usable(lane))
-			usable++;
-		else if (o2ib_conn_is_up(&lane->conn) && !o2ib_lane_is_current(lane))
-			o2ib_conn_close_locked(&lane->conn, O2IB_PEER_RESTARTED);
+		if (lane->opened && !o2ib_lane_is_current(lane))
+			o2ib_conn_close_locked(&lane->conn, why_retired(lane));
 		o2ib_conn_unlock(&lane->conn, scope);
 	}
+}
+
+static unsigned int count_usable(const struct o2ib_peer *peer)
+{
+	struct o2ib_lane *lane;
+	unsigned int usable = 0;
+
+	list_for_each_entry(lane, &peer->lanes, entry)
+		usable += o2ib_lane_is_usable(lane);
 	return usable;
 }
 
@@ -124,12 +136,27 @@ static void add_more_conns(struct o2ib_peer *peer, unsigned int have)
 			break;
 }
 
+static void back_off(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	unsigned int pause_ms = o2ib_dial_pause_ms(++peer->failures);
+
+	if (peer->resuming)
+		pause_ms = min(pause_ms, MAX_RESUMING_PAUSE_MS);
+	peer->last_failure = reason;
+	peer->next_dial = jiffies + msecs_to_jiffies(pause_ms);
+}
+
+static bool needs_a_connect(struct o2ib_peer *peer)
+{
+	return (peer->nr_waiting || (peer->resuming && o2ib_ledgers_have_messages(peer))) &&
+	       !own_connect(peer) && !o2ib_peer_is_settling(peer);
+}
+
 static void dial_for_waiting(struct o2ib_peer *peer)
 {
 	enum o2ib_reason reason;
 
-	if (!peer->nr_waiting || own_connect(peer) ||
-	    time_before(jiffies, peer->next_dial))
+	if (!needs_a_connect(peer) || time_before(jiffies, peer->next_dial))
 		return;
 
 	/* A fresh connect will have its own cause. */
@@ -137,25 +164,28 @@ static void dial_for_waiting(struct o2ib_peer *peer)
 		peer->last_failure = O2IB_OK;
 	peer->wants_more_conns = true;
 	reason = dial(peer);
-	if (reason)
-		o2ib_peer_fail_waiting(peer, reason);
+	if (reason && o2ib_peer_outwait(peer, reason))
+		back_off(peer, reason);
 }
 
 static void schedule_next_look(struct o2ib_peer *peer, unsigned long when, bool may_dial)
 {
-	if (may_dial && peer->nr_waiting && !own_connect(peer) &&
-	    time_before(peer->next_dial, when))
-		when = peer->next_dial;
-	queue_delayed_work(o2ib_dial_wq, &peer->work,
-			   o2ib_step_towards(when));
+	if (may_dial && needs_a_connect(peer))
+		when = o2ib_earlier(when, peer->next_dial);
+	queue_delayed_work(o2ib_dial_wq, &peer->work, max_t(long, when - jiffies, 0));
 }
 
 /* True if the peer is still needed. */
 bool o2ib_peer_advance(struct o2ib_peer *peer)
 {
-	bool linked = link_allows_dialling(peer->ni);
-	unsigned int usable = retire_old_conns(peer);
-	unsigned long next_deadline = o2ib_peer_expire(peer, linked || usable);
+	bool linked = o2ib_link_allows_dialling(peer->ni);
+	unsigned long next_look, next_deadline;
+	unsigned int usable;
+
+	retire_old_conns(peer);
+	next_look = o2ib_peer_resume(peer);
+	usable = count_usable(peer);
+	next_deadline = o2ib_peer_expire(peer, linked || usable);
 
 	if (usable) {
 		o2ib_peer_forget_failures(peer);
@@ -167,17 +197,12 @@ bool o2ib_peer_advance(struct o2ib_peer *peer)
 	else if (linked)
 		dial_for_waiting(peer);
 
-	if (!peer->nr_waiting && !remembers_failures(peer))
+	if (peer->nr_waiting || remembers_failures(peer))
+		next_look = o2ib_earlier(next_look, next_deadline);
+	else if (!peer->nr_ledgers && !peer->resuming)
 		return !list_empty(&peer->lanes);
-	schedule_next_look(peer, next_deadline, linked && !usable);
+	schedule_next_look(peer, next_look, linked && !usable);
 	return true;
-}
-
-static void back_off(struct o2ib_peer *peer, enum o2ib_reason reason)
-{
-	peer->last_failure = reason;
-	peer->next_dial = jiffies +
-			  msecs_to_jiffies(o2ib_dial_pause_ms(++peer->failures));
 }
 
 static void connect_failed(struct o2ib_peer *peer, struct o2ib_lane *lane)
@@ -197,10 +222,11 @@ static void connect_failed(struct o2ib_peer *peer, struct o2ib_lane *lane)
 	o2ib_peer_reset_offer(peer);
 	/* The peer may have connected to us meanwhile. */
 	o2ib_peer_hand_over(peer);
-	if (lane->disowned || lane->conn.reason == O2IB_LINK_DOWN)
+	if (lane->disowned || lane->lost_link || lane->conn.reason == O2IB_LINK_DOWN ||
+	    o2ib_peer_is_settling(peer))
 		return;
-	o2ib_peer_fail_waiting(peer, lane->conn.reason);
-	if (o2ib_reasons[lane->conn.reason].blame != O2IB_BLAME_LOCAL)
+	if (o2ib_peer_outwait(peer, lane->conn.reason) ||
+	    o2ib_reasons[lane->conn.reason].blame != O2IB_BLAME_LOCAL)
 		back_off(peer, lane->conn.reason);
 }
 
@@ -217,7 +243,7 @@ static bool suggests_dead_peer(const struct o2ib_lane *lane)
 void o2ib_peer_note_closed(struct o2ib_peer *peer, struct o2ib_lane *lane)
 {
 	lockdep_assert_held(&peer->lock);
-	if (lane->conn.active && !lane->conn.was_established)
+	if (lane->conn.active && !lane->opened)
 		connect_failed(peer, lane);
 	peer->last_heard = max(peer->last_heard, lane->conn.last_heard);
 	if (list_empty(&peer->lanes) && suggests_dead_peer(lane))

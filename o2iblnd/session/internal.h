@@ -33,7 +33,9 @@ struct o2ib_op {
 	void *reply_token;
 	unsigned long deadline;
 	bool in_grace;		/* given up, but the device still has its pages */
-	bool orphan;		/* it has finished; see o2ib_op_finish_early() */
+	bool orphan;		/* it has finished, and this record makes no upcall */
+	bool replayed;		/* it comes from a connection that closed */
+	struct bio_vec *copy;	/* an orphan's own pages; see o2ib_op_from_copy() */
 	struct work_struct finish_work;
 };
 
@@ -64,6 +66,23 @@ static inline unsigned long o2ib_step_towards(unsigned long deadline)
 	return clamp_t(long, deadline - jiffies, 0, HZ);
 }
 
+static inline unsigned long o2ib_earlier(unsigned long one, unsigned long other)
+{
+	return time_before(one, other) ? one : other;
+}
+
+static inline bool o2ib_link_allows_dialling(const struct o2ib_ni *ni)
+{
+	return READ_ONCE(ni->up) && o2ib_link_is_live(ni);
+}
+
+/* It needs no lock, as the extensions are final before was_established is set. */
+static inline bool o2ib_lane_replays(const struct o2ib_lane *lane)
+{
+	/* Pairs with establish(). */
+	return smp_load_acquire(&lane->conn.was_established) && o2ib_conn_replays(&lane->conn);
+}
+
 /* It leads to the peer as that is now, and not to an earlier incarnation. */
 static inline bool o2ib_lane_is_current(const struct o2ib_lane *lane)
 {
@@ -72,25 +91,36 @@ static inline bool o2ib_lane_is_current(const struct o2ib_lane *lane)
 
 static inline bool o2ib_lane_is_usable(const struct o2ib_lane *lane)
 {
-	return o2ib_conn_is_up(&lane->conn) && o2ib_lane_is_current(lane) &&
+	/* Pairs with admit_lanes(). */
+	bool admitted = smp_load_acquire(&lane->admitted);
+
+	return admitted && o2ib_conn_is_up(&lane->conn) && o2ib_lane_is_current(lane) &&
 	       !READ_ONCE(lane->conn.muted);
 }
 
 static inline bool o2ib_upcalls_due(const struct o2ib_lane *lane)
 {
-	return lane->conn.queued[O2IB_STEP_ENDED] || lane->conn.rq.nr_arrivals;
+	return lane->conn.queued[O2IB_STEP_ENDED] || (lane->conn.rq.nr_arrivals && !lane->held_back);
+}
+
+static inline bool o2ib_lane_is_delivering(const struct o2ib_lane *lane)
+{
+	return lane->upcaller || lane->conn.rq.nr_arrivals;
 }
 
 /* op.c */
 int o2ib_ops_init(void);
 void o2ib_ops_exit(void);
 struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token);
+struct o2ib_op *o2ib_op_from_copy(struct o2ib_ni *ni, u64 peer, const struct o2ib_copy *copy);
+bool o2ib_op_waits_for_replay(const struct o2ib_op *op);
 void o2ib_op_finish(struct o2ib_op *op);
 void o2ib_op_finish_later(struct o2ib_op *op, enum o2ib_reason reason);
 bool o2ib_op_finish_early(struct o2ib_op *op);
 
 /* peer.c */
 struct o2ib_peer *o2ib_peer_find(struct o2ib_ni *ni, u64 nid);
+struct o2ib_peer *o2ib_peer_find_and_lock(struct o2ib_ni *ni, u64 nid);
 void o2ib_peer_detach(struct o2ib_lane *lane);
 
 /* submit.c: these need the peer's lock. */
@@ -99,6 +129,9 @@ void o2ib_peer_take_back(struct o2ib_peer *peer, struct o2ib_lane *lane);
 void o2ib_peer_stop_waiting(struct o2ib_peer *peer, struct o2ib_op *op,
 			    enum o2ib_reason reason);
 void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason);
+bool o2ib_peer_outwait(struct o2ib_peer *peer, enum o2ib_reason reason);
+bool o2ib_peer_fail_repeats(struct o2ib_peer *peer, enum o2ib_reason reason);
+void o2ib_peer_stop_outwaiting(struct o2ib_peer *peer);
 
 /* dial.c: so do these. */
 bool o2ib_peer_advance(struct o2ib_peer *peer);
@@ -109,6 +142,9 @@ void o2ib_peer_forget_failures(struct o2ib_peer *peer);
 
 /* lane.c */
 void o2ib_lane_put(struct o2ib_lane *lane);
+
+/* answer.c */
+void o2ib_discard_with(struct o2ib_delivery *delivery, s32 status);
 
 /* pacing.c: the first queues the lane's teardown, and the second follows that. */
 void o2ib_teardown_await_turn(struct o2ib_lane *lane);
@@ -124,6 +160,7 @@ void o2ib_lane_push(struct o2ib_lane *lane);
 void o2ib_lane_progress(struct o2ib_lane *lane);
 void o2ib_lane_catch_up(struct o2ib_lane *lane);
 void o2ib_lane_finish_elsewhere(struct o2ib_lane *lane);
+void o2ib_lane_hold_back(struct o2ib_lane *lane, bool held_back);
 
 /* upcall.c: these need it too. */
 struct o2ib_op *o2ib_lane_take_ended(struct o2ib_lane *lane);

@@ -85,7 +85,7 @@ static void log_closing(const struct o2ib_lane *lane)
 	    conn->reason == O2IB_SHUTDOWN || conn->reason == O2IB_OPERATOR)
 		return;
 	/* The peer left, or net/ has said why the interface went down. */
-	if (idle && (conn->reason == O2IB_DISCONNECTED || lane->disowned))
+	if (idle && (conn->reason == O2IB_DISCONNECTED || lane->disowned || lane->lost_link))
 		return;
 	o2ib_log_failure(conn->self.nid, conn->remote.nid,
 			 idle ? "an idle connection" : conn->step, conn->step_started,
@@ -95,7 +95,7 @@ static void log_closing(const struct o2ib_lane *lane)
 static void finish_ended(struct o2ib_lane *lane)
 {
 	mutex_lock(&lane->conn.lock);
-	o2ib_lane_finish_elsewhere(lane);
+	o2ib_lane_progress(lane);
 	mutex_unlock(&lane->conn.lock);
 }
 
@@ -147,21 +147,37 @@ static void end_handshake(struct o2ib_lane *lane)
 	lane->half_open = false;
 }
 
-static void on_established(struct o2ib_conn *conn)
+static void on_opened(struct o2ib_conn *conn)
 {
 	struct o2ib_lane *lane = o2ib_lane_of(conn);
 
-	end_handshake(lane);
+	if (o2ib_conn_replays(conn) || !o2ib_lane_is_current(lane))
+		WRITE_ONCE(lane->peer->identity, conn->replay.peers_hello.value);
 	/*
 	 * Senders choose a lane by this stamp, with no lock. It must change before
 	 * this one can deliver anything, or the answer could go to an older lane,
 	 * whose incarnation of the peer no longer exists.
 	 */
 	WRITE_ONCE(lane->peer->stamp, conn->remote.stamp);
+	WRITE_ONCE(lane->opened, true);
 	o2ib_peer_kick(lane->peer);
 }
 
-static void on_unmuted(struct o2ib_conn *conn)
+/* With replay, only the peer's HELLO tells a new stamp from a new life. */
+static void on_established(struct o2ib_conn *conn)
+{
+	struct o2ib_lane *lane = o2ib_lane_of(conn);
+
+	end_handshake(lane);
+	if (o2ib_conn_replays(conn)) {
+		o2ib_peer_kick(lane->peer);
+	} else {
+		WRITE_ONCE(lane->admitted, true);
+		on_opened(conn);
+	}
+}
+
+static void kick_its_peer(struct o2ib_conn *conn)
 {
 	o2ib_peer_kick(o2ib_lane_of(conn)->peer);
 }
@@ -191,7 +207,9 @@ static bool lane_link_is_live(const struct o2ib_conn *conn)
 static const struct o2ib_conn_owner lane_owner = {
 	.wake = o2ib_lane_wake,
 	.established = on_established,
-	.unmuted = on_unmuted,
+	.unmuted = kick_its_peer,
+	.greeted = on_opened,
+	.heard = kick_its_peer,
 	.region_ready = on_region_ready,
 	.closed = on_closed,
 	.link_is_live = lane_link_is_live,
@@ -263,6 +281,7 @@ static void describe_conn(struct o2ib_conn *conn, struct o2ib_peer *peer, bool p
 	conn->remote.nid = peer->nid;
 	conn->limits = peer->offer;
 	conn->limits.extensions = o2ib_enabled_extensions();
+	conn->replay.hello.value = ni->identity;
 	conn->hiw = ni->tunables.peer_credits_hiw;
 	conn->max_depth = ni->tunables.peer_credits;
 	conn->tos = passive ? -1 : READ_ONCE(ni->tunables.tos);

@@ -8,6 +8,7 @@
 
 /* Lets open connections go on answering when memory has run out. */
 #define RESERVED_OPS	256
+#define COPY_PIECES	ARRAY_SIZE(((struct o2ib_copy *)NULL)->payload)
 
 static struct o2ib_reserve op_reserve;
 /* Not the workers' queue, whose every slot these upcalls could block. */
@@ -61,6 +62,69 @@ struct o2ib_op *o2ib_op_create(struct o2ib_ni *ni, u64 peer, void *token)
 	};
 	o2ib_stats_add(ni->stats, O2IB_STAT_ACCEPTED, 1);
 	return op;
+}
+
+static void free_copy(struct bio_vec *copy)
+{
+	int i;
+
+	for (i = 0; i < COPY_PIECES; i++)
+		if (copy[i].bv_page)
+			__free_page(copy[i].bv_page);
+	kfree(copy);
+}
+
+/* Pages, since the next connection may not agree to copy as much. */
+static struct bio_vec *duplicate_payload(const struct o2ib_copy *copy)
+{
+	struct bio_vec *vec = kcalloc(COPY_PIECES, sizeof(*vec), O2IB_GFP_TRY);
+	int i;
+
+	for (i = 0; vec && i < COPY_PIECES && copy->payload[i].iov_len; i++) {
+		vec[i].bv_len = copy->payload[i].iov_len;
+		vec[i].bv_page = alloc_page(O2IB_GFP_TRY);
+		if (!vec[i].bv_page) {
+			free_copy(vec);
+			return NULL;
+		}
+		memcpy(page_address(vec[i].bv_page), copy->payload[i].iov_base, vec[i].bv_len);
+	}
+	return vec;
+}
+
+/* An orphan that sends again what was reported as sent. The caller's peer holds @ni. */
+struct o2ib_op *o2ib_op_from_copy(struct o2ib_ni *ni, u64 peer, const struct o2ib_copy *copy)
+{
+	struct o2ib_op *op = o2ib_reserve_try(&op_reserve);
+
+	if (!op)
+		return NULL;
+	*op = (struct o2ib_op) {
+		.ni = ni,
+		.peer = peer,
+		.orphan = true,
+		.copy = duplicate_payload(copy),
+		.deadline = o2ib_ni_deadline(ni),
+		.attempt.kind = O2IB_KIND_SEND,
+		.attempt.hdr = *copy->hdr,
+		.attempt.length = le32_to_cpu(copy->hdr->payload_length),
+		.attempt.started = jiffies,
+		.attempt.progress = { .request = copy->position, .last = copy->position },
+	};
+	if (!op->copy) {
+		o2ib_reserve_give(&op_reserve, op);
+		return NULL;
+	}
+	iov_iter_bvec(&op->attempt.data, WRITE, op->copy, COPY_PIECES, op->attempt.length);
+	percpu_ref_get(&ni->active);
+	return op;
+}
+
+bool o2ib_op_waits_for_replay(const struct o2ib_op *op)
+{
+	o2ib_replay_filter_fn filter = READ_ONCE(op->ni->replay_filter);
+
+	return op->orphan || !filter || filter(op->ni, op->token);
 }
 
 static void count_finish(struct o2ib_ni *ni, enum o2ib_blame blame)
@@ -125,6 +189,8 @@ void o2ib_op_finish(struct o2ib_op *op)
 
 	if (!op->orphan)
 		tell_owner(op);
+	if (op->copy)
+		free_copy(op->copy);
 	/* Reused any sooner, its work item would queue behind that upcall. */
 	o2ib_reserve_give(&op_reserve, op);
 	percpu_ref_put(&ni->active);

@@ -3,7 +3,7 @@
 #include <linux/module.h>
 
 #include "observer.h"
-#include "session/internal.h"
+#include "session/ledger.h"
 
 /* The result lasts as long as the caller's RCU section. */
 struct o2ib_peer *o2ib_peer_find(struct o2ib_ni *ni, u64 nid)
@@ -36,7 +36,7 @@ void o2ib_peer_unlock(struct o2ib_peer *peer)
 }
 
 /* NULL if there is no such peer, or it was removed while we waited for it. */
-static struct o2ib_peer *find_and_lock(struct o2ib_ni *ni, u64 nid)
+struct o2ib_peer *o2ib_peer_find_and_lock(struct o2ib_ni *ni, u64 nid)
 {
 	struct o2ib_peer *peer;
 
@@ -88,9 +88,11 @@ static void peer_work(struct work_struct *work)
 
 	lock_peer(peer);
 	needed = o2ib_peer_advance(peer);
-	if (peer->lost)
+	/* Only an owner that has other ways needs to hear before the replay window closes. */
+	if (peer->lost && (!peer->resuming || READ_ONCE(ni->fails_over))) {
 		tell_lost = READ_ONCE(ni->peer_lost);
-	peer->lost = false;
+		peer->lost = false;
+	}
 	last_heard = peer->last_heard;
 	if (!needed)
 		remove_peer(peer);
@@ -118,6 +120,7 @@ static struct o2ib_peer *add_peer(struct o2ib_ni *ni, u64 nid)
 	mutex_init(&peer->lock);
 	INIT_LIST_HEAD(&peer->lanes);
 	INIT_LIST_HEAD(&peer->waiting);
+	INIT_LIST_HEAD(&peer->ledgers);
 	INIT_DELAYED_WORK(&peer->work, peer_work);
 	o2ib_peer_reset_offer(peer);
 
@@ -143,7 +146,7 @@ struct o2ib_peer *o2ib_peer_lock_or_add(struct o2ib_ni *ni, u64 nid)
 	struct o2ib_peer *peer;
 
 	do {
-		peer = find_and_lock(ni, nid) ?: add_peer(ni, nid);
+		peer = o2ib_peer_find_and_lock(ni, nid) ?: add_peer(ni, nid);
 	} while (IS_ERR(peer) && PTR_ERR(peer) != -ENOMEM);
 	return IS_ERR(peer) ? NULL : peer;
 }
@@ -156,26 +159,59 @@ void o2ib_peer_detach(struct o2ib_lane *lane)
 	lock_peer(peer);
 	list_del_rcu(&lane->entry);
 	o2ib_peer_take_back(peer, lane);
+	o2ib_ledger_open(peer, lane);
 	o2ib_peer_note_closed(peer, lane);
 	o2ib_peer_kick(peer);
 	o2ib_peer_unlock(peer);
 }
 
+/* The interface has lost its link or its device, and the messages wait for it to return. */
+static void interrupt_session(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	struct o2ib_lane *lane;
+
+	o2ib_peer_outwait(peer, reason);
+	list_for_each_entry(lane, &peer->lanes, entry) {
+		lane->lost_link = true;
+		o2ib_conn_close(&lane->conn, reason);
+	}
+}
+
+static void end_session(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	struct o2ib_lane *lane;
+	unsigned int scope;
+
+	o2ib_ledgers_end(peer, reason);
+	o2ib_peer_fail_waiting(peer, reason);
+	list_for_each_entry(lane, &peer->lanes, entry) {
+		lane->disowned = true;
+		scope = o2ib_conn_lock(&lane->conn);
+		o2ib_conn_say_bye(&lane->conn);
+		o2ib_conn_close_locked(&lane->conn, reason);
+		o2ib_conn_unlock(&lane->conn, scope);
+	}
+}
+
+/* A peer that is only remembered may still ask for a count once the link is back. */
+static bool has_session(const struct o2ib_peer *peer)
+{
+	return o2ib_peer_may_resume(peer) || peer->nr_ledgers;
+}
+
 /* False if there is no such peer. */
 static bool close_peer(struct o2ib_ni *ni, u64 nid, enum o2ib_reason reason)
 {
-	struct o2ib_peer *peer = find_and_lock(ni, nid);
-	struct o2ib_lane *lane;
+	struct o2ib_peer *peer = o2ib_peer_find_and_lock(ni, nid);
 
 	if (!peer)
 		return false;
-	o2ib_peer_fail_waiting(peer, reason);
+	if (o2ib_session_outlives(reason) && has_session(peer))
+		interrupt_session(peer, reason);
+	else
+		end_session(peer, reason);
 	o2ib_peer_forget_failures(peer);
 	peer->wants_more_conns = false;
-	list_for_each_entry(lane, &peer->lanes, entry) {
-		lane->disowned = true;
-		o2ib_conn_close(&lane->conn, reason);
-	}
 	o2ib_peer_kick(peer);
 	o2ib_peer_unlock(peer);
 	return true;
@@ -201,6 +237,7 @@ unsigned long o2ib_peers_longest_wait(struct o2ib_ni *ni)
 	xa_for_each(&ni->peers, addr, peer) {
 		if (READ_ONCE(peer->nr_waiting))
 			longest = max(longest, READ_ONCE(peer->longest_wait));
+		longest = max(longest, READ_ONCE(peer->longest_hold));
 		list_for_each_entry_rcu(lane, &peer->lanes, entry)
 			longest = max(longest, READ_ONCE(lane->longest_wait));
 	}
@@ -215,10 +252,10 @@ void o2ib_peers_kick(struct o2ib_ni *ni)
 	void *entry;
 
 	xa_for_each(&ni->peers, addr, entry) {
-		peer = find_and_lock(ni, o2ib_make_nid(ni->net, addr));
+		peer = o2ib_peer_find_and_lock(ni, o2ib_make_nid(ni->net, addr));
 		if (!peer)
 			continue;
-		if (peer->nr_waiting)
+		if (peer->nr_waiting || peer->resuming)
 			o2ib_peer_kick(peer);
 		o2ib_peer_unlock(peer);
 	}
@@ -239,7 +276,7 @@ static void peer_abort(struct o2ib_peer *peer, void *token)
 	struct o2ib_op *op;
 
 	list_for_each_entry(op, &peer->waiting, attempt.entry) {
-		if (op->token == token) {
+		if (op->token == token && !op->orphan) {
 			o2ib_peer_stop_waiting(peer, op, o2ib_peer_why_waiting(peer));
 			o2ib_peer_kick(peer);
 			return;
@@ -248,11 +285,13 @@ static void peer_abort(struct o2ib_peer *peer, void *token)
 	list_for_each_entry(lane, &peer->lanes, entry)
 		if (o2ib_lane_abort(lane, token))
 			return;
+	if (o2ib_ledgers_abort(peer, token))
+		o2ib_peer_kick(peer);
 }
 
 void o2ib_abort(struct o2ib_ni *ni, u64 nid, void *token)
 {
-	struct o2ib_peer *peer = find_and_lock(ni, nid);
+	struct o2ib_peer *peer = o2ib_peer_find_and_lock(ni, nid);
 
 	if (!peer)
 		return;

@@ -5,8 +5,9 @@
  * verb, and knows of the link only what net/ writes into struct o2ib_ni.
  *
  * A peer exists while it has a connection or a waiting message, and for a moment
- * after a failed connect, to slow the next one down. A lane is one of its
- * connections, with the work items that drive it.
+ * after a failed connect, to slow the next one down. With replay it also outlasts
+ * its connections: see ledger.h. A lane is one of its connections, with the work
+ * items that drive it.
  *
  * Lock order: peer->lock, then a lane's conn.lock or ni->lock. No upcall is made under
  * any of them. A message to a peer that is connected needs only the connection's.
@@ -35,6 +36,8 @@ struct o2ib_ni {
 	struct o2ib_tunables tunables;
 	const struct o2ib_upcalls *upcalls;
 	o2ib_peer_lost_fn peer_lost;
+	o2ib_replay_filter_fn replay_filter;
+	u64 identity;			/* random, and unlike @stamp it never changes */
 	bool fails_over;		/* the owner has other ways to its peers */
 	bool any_order;			/* see o2ib_ni_allow_any_order() */
 	void *context;
@@ -72,7 +75,8 @@ struct o2ib_peer {
 	struct list_head lanes;		/* also readable under RCU */
 	void *observer;
 
-	u64 stamp;		/* no lock: set by the latest establishment */
+	u64 stamp;		/* no lock: set by the latest lane to open */
+	u64 identity;		/* likewise; 0 without replay */
 	unsigned int turn;	/* no lock: only spreads the load */
 
 	struct list_head waiting;	/* messages that need a connection */
@@ -85,6 +89,15 @@ struct o2ib_peer {
 	enum o2ib_reason last_failure;
 	unsigned long next_dial;
 	bool wants_more_conns;
+
+	struct list_head ledgers;
+	unsigned int nr_ledgers;
+	bool resuming;			/* messages wait for a new connection, */
+	unsigned long resume_by;	/* until then */
+	unsigned long longest_hold;	/* like @longest_wait, for those in ledgers */
+	unsigned int strikes;		/* see is_poisoned() */
+	bool has_lost_a_lane;
+	unsigned int most_admitted;	/* lanes at one time */
 
 	bool lost;			/* and the owner is yet to be told */
 	time64_t last_heard;		/* on connections that have closed */
@@ -103,7 +116,12 @@ struct o2ib_lane {
 	struct o2ib_peer *peer;		/* valid until the state is closing */
 	struct list_head entry;		/* peer->lock: in peer->lanes */
 	bool disowned;			/* peer->lock: no message waits on it */
+	bool lost_link;			/* peer->lock: closed along with its interface */
 	bool half_open;
+	bool opened;			/* established and, with replay, greeted */
+	bool admitted;			/* no lock: it may be given new messages */
+	bool in_ledger;			/* so @peer is still valid */
+	bool held_back;			/* an earlier lane has deliveries to make */
 	void *observer;
 
 	struct work_struct worker;
@@ -168,7 +186,8 @@ static inline u8 o2ib_enabled_extensions(void)
 {
 	return (o2ib_param(pack_messages) ? O2IB_EXT_PACK : 0) |
 	       (o2ib_param(large_messages) ? O2IB_EXT_LARGE : 0) |
-	       (o2ib_param(remote_invalidate) ? O2IB_EXT_INVALIDATE : 0);
+	       (o2ib_param(remote_invalidate) ? O2IB_EXT_INVALIDATE : 0) |
+	       (o2ib_param(replay) ? O2IB_EXT_REPLAY : 0);
 }
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "conn/trace.h"
 #include "iter.h"
-#include "session/internal.h"
+#include "session/ledger.h"
 
 /* Takes the usable connections in turn, and says how many there are. */
 static struct o2ib_lane *pick_lane(struct o2ib_peer *peer, unsigned int *count)
@@ -38,7 +38,10 @@ static bool queue_is_full(struct o2ib_lane *lane, unsigned int nr_lanes)
 static void queue_or_refuse(struct o2ib_lane *lane, struct o2ib_op *op,
 			    unsigned int nr_lanes)
 {
-	if (queue_is_full(lane, nr_lanes)) {
+	if (op->attempt.progress.continued && !o2ib_conn_replays(&lane->conn)) {
+		/* The peer would deliver its header a second time. */
+		o2ib_op_finish_later(op, O2IB_DISCONNECTED);
+	} else if (queue_is_full(lane, nr_lanes) && !op->replayed) {
 		o2ib_log_failure(lane->conn.self.nid, op->peer, "queueing",
 				 op->attempt.started, O2IB_QUEUE_FULL);
 		o2ib_op_finish_later(op, O2IB_QUEUE_FULL);
@@ -86,10 +89,57 @@ void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason)
 		o2ib_peer_stop_waiting(peer, op, reason);
 }
 
-/* It was closed over one message, and there is nothing wrong with the peer. */
+/*
+ * There is no connection to be had now, for @reason. The messages that wait fail, except
+ * those that will wait for a replay. False if there can be none.
+ */
+bool o2ib_peer_outwait(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	bool may_resume = o2ib_peer_may_resume(peer);
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry)
+		if (!may_resume || !o2ib_op_waits_for_replay(op))
+			o2ib_peer_stop_waiting(peer, op, reason);
+	return may_resume;
+}
+
+static enum o2ib_reason link_refusal(struct o2ib_ni *ni)
+{
+	enum o2ib_reason refusal;
+
+	spin_lock(&ni->lock);
+	refusal = ni->refusal;
+	spin_unlock(&ni->lock);
+	return refusal;
+}
+
+/* Fails the repeats that no connection has taken yet. False if there were none. */
+bool o2ib_peer_fail_repeats(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	unsigned int before = peer->nr_waiting;
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry)
+		if (op->replayed)
+			o2ib_peer_stop_waiting(peer, op, reason);
+	return peer->nr_waiting < before;
+}
+
+/* The window has closed. A message that came since the break is like any other now. */
+void o2ib_peer_stop_outwaiting(struct o2ib_peer *peer)
+{
+	enum o2ib_reason refusal = link_refusal(peer->ni);
+
+	if (refusal)
+		o2ib_peer_fail_waiting(peer, refusal);
+}
+
+/* It was closed over one message, and has no ledger to take all the others. */
 static bool returns_its_queue(const struct o2ib_lane *lane)
 {
-	return READ_ONCE(lane->conn.reason) == O2IB_ABORTED && !lane->disowned;
+	return READ_ONCE(lane->conn.reason) == O2IB_ABORTED && !lane->disowned &&
+	       !o2ib_lane_replays(lane);
 }
 
 /* Messages that a closing connection never posted go ahead of those that wait. */
@@ -159,29 +209,20 @@ static enum o2ib_reason join_queue(struct o2ib_peer *peer, struct o2ib_op *op)
 	return O2IB_OK;
 }
 
-static enum o2ib_reason link_refusal(struct o2ib_ni *ni)
-{
-	enum o2ib_reason refusal;
-
-	spin_lock(&ni->lock);
-	refusal = ni->refusal;
-	spin_unlock(&ni->lock);
-	return refusal;
-}
-
 static enum o2ib_reason wait_for_conn(struct o2ib_op *op)
 {
 	enum o2ib_reason reason = link_refusal(op->ni);
 	struct o2ib_peer *peer;
 
-	if (reason)
-		return reason;
-	peer = o2ib_peer_lock_or_add(op->ni, op->peer);
+	peer = (reason ? o2ib_peer_find_and_lock : o2ib_peer_lock_or_add)(op->ni, op->peer);
 	if (!peer)
-		return O2IB_NO_MEMORY;
+		return reason ?: O2IB_NO_MEMORY;
 
 	/* Only this second look counts, for the reason given in session.h. */
-	reason = link_refusal(op->ni) ?: join_queue(peer, op);
+	reason = link_refusal(op->ni);
+	if (!reason || (o2ib_session_outlives(reason) && o2ib_peer_may_resume(peer) &&
+			o2ib_op_waits_for_replay(op)))
+		reason = join_queue(peer, op);
 	if (peer->nr_waiting <= 1)
 		o2ib_peer_kick(peer);
 	o2ib_peer_unlock(peer);
@@ -190,7 +231,7 @@ static enum o2ib_reason wait_for_conn(struct o2ib_op *op)
 
 static void submit(struct o2ib_op *op)
 {
-	struct o2ib_lane *lane = NULL;
+	struct o2ib_lane *lane = NULL, *passed_over = NULL;
 	struct o2ib_ni *ni = op->ni;
 	unsigned int nr_lanes, scope;
 	enum o2ib_reason reason;
@@ -202,7 +243,14 @@ static void submit(struct o2ib_op *op)
 	peer = o2ib_peer_find(ni, op->peer);
 	if (peer && !READ_ONCE(peer->nr_waiting))
 		lane = pick_lane(peer, &nr_lanes);
+	/* Repeats may have been queued, and their lane admitted, since the first look. */
+	if (lane && READ_ONCE(peer->nr_waiting)) {
+		passed_over = lane;
+		lane = NULL;
+	}
 	rcu_read_unlock();
+	if (passed_over)
+		o2ib_lane_put(passed_over);
 
 	if (!lane || !give_to_lane(lane, op, nr_lanes)) {
 		scope = memalloc_noio_save();

@@ -57,14 +57,18 @@ static void deliver(struct o2ib_lane *lane, struct o2ib_delivery *delivery,
 
 	if (fate == O2IB_FATE_DISCONNECT)
 		o2ib_conn_close(conn, O2IB_OPERATOR);
-	if (fate != O2IB_FATE_DELIVER || !percpu_ref_tryget_live(&ni->active)) {
+	else if (fate == O2IB_FATE_BREAK)
+		o2ib_conn_close(conn, O2IB_BROKEN);
+	if (fate == O2IB_FATE_DISCONNECT || fate == O2IB_FATE_DROP ||
+	    !percpu_ref_tryget_live(&ni->active)) {
 		o2ib_discard(delivery);
 		return;
 	}
 	err = ni->upcalls->deliver(ni, delivery, &arrival);
 	if (err) {
 		o2ib_conn_close(conn, reason_for_refusal(err));
-		o2ib_discard(delivery);
+		/* If it had closed already, this answer may be given on a later connection. */
+		o2ib_discard_with(delivery, O2IB_STATUS_DROPPED);
 	}
 	percpu_ref_put(&ni->active);
 }

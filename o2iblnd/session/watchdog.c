@@ -34,7 +34,7 @@ static bool is_idle(const struct o2ib_lane *lane)
 {
 	const struct o2ib_conn *conn = &lane->conn;
 
-	return o2ib_conn_is_up(conn) && !lane->upcaller &&
+	return o2ib_conn_is_up(conn) && lane->opened && !lane->upcaller &&
 	       !conn->queued[O2IB_STEP_ENDED] && !conn->credits.held &&
 	       time_after_eq(jiffies, lane->last_used + IDLE_AFTER);
 }
@@ -49,11 +49,15 @@ static unsigned long check_established(struct o2ib_lane *lane)
 	conn->short_of_memory = false;
 	/* A message must not be judged late because our own worker is slow. */
 	o2ib_lane_catch_up(lane);
+	/* That may have taken in something to acknowledge. */
+	until_keepalive = min(until_keepalive, o2ib_conn_keep_alive(conn));
+	if (!lane->opened && time_after_eq(jiffies, lane->handshake_deadline))
+		o2ib_conn_close_locked(conn, O2IB_CONNECT_TIMEOUT);
 	urgent = o2ib_lane_expire(lane);
 	if (conn->short_of_memory)
 		return O2IB_MEMORY_RETRY;
 	if (urgent)
-		return o2ib_step_towards(urgent->deadline);
+		return min(until_keepalive, o2ib_step_towards(urgent->deadline));
 	if (!is_idle(lane))
 		return min_t(long, until_keepalive, HZ);
 

@@ -49,6 +49,16 @@ void o2ib_lane_finish_elsewhere(struct o2ib_lane *lane)
 		o2ib_op_finish_later(op, op->attempt.reason);
 }
 
+void o2ib_lane_hold_back(struct o2ib_lane *lane, bool held_back)
+{
+	bool released = lane->held_back && !held_back;
+
+	lockdep_assert_held(&lane->conn.lock);
+	lane->held_back = held_back;
+	if (released && o2ib_upcalls_due(lane))
+		o2ib_lane_wake(&lane->conn);
+}
+
 static bool poll_lane(struct o2ib_lane *lane)
 {
 	bool more = o2ib_conn_poll(&lane->conn);
@@ -56,6 +66,8 @@ static bool poll_lane(struct o2ib_lane *lane)
 	/* A delivery that is parked holds a credit, which the watchdog must look after. */
 	if (lane->conn.rq.nr_arrivals)
 		o2ib_lane_watch(lane, jiffies + HZ);
+	if (lane->conn.replay.tally.owes_receipt && time_before(jiffies, lane->conn.replay.receipt_due))
+		o2ib_lane_watch(lane, lane->conn.replay.receipt_due);
 	return more;
 }
 
@@ -90,6 +102,8 @@ void o2ib_lane_progress(struct o2ib_lane *lane)
 		o2ib_lane_finish_elsewhere(lane);
 	else if (conn->queued[O2IB_STEP_ENDED] && !lane->upcaller)
 		o2ib_lane_wake(conn);
+	if (lane->in_ledger)
+		o2ib_peer_kick(lane->peer);
 }
 
 /* Polls and posts in the place of a worker that is in an upcall, or slow to start. */

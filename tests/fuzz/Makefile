@@ -6,11 +6,12 @@ DURATION ?= 300
 top := ../..
 
 # Each fuzzer is a file here, and is linked with the sources that it names.
-FUZZERS ?= wire pack handshake credits ping names control plan text import
+FUZZERS ?= wire pack handshake credits replay ping names control plan text import
 wire := o2iblnd/proto/wire o2iblnd/proto/reason tests/peer/message
 pack := o2iblnd/proto/extensions o2iblnd/proto/wire
 handshake := o2iblnd/proto/handshake o2iblnd/proto/wire o2iblnd/proto/reason
 credits := o2iblnd/proto/credits
+replay := o2iblnd/proto/replay o2iblnd/proto/reason $(credits)
 ping := o2iblnd/proto/ping
 names := o2iblnd/proto/names o2iblnd/proto/ip2nets
 control := o2iblnd/control/parse o2iblnd/proto/tunables $(names)

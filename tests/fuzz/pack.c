@@ -42,7 +42,9 @@ static void check_message(const struct o2ib_msg *msg, const u8 *start,
 		assert(!payload);
 	if (msg->type == O2IB_GET_SHORT)
 		assert(le32toh(msg->hdr->get.sink_length) <= O2IB_MAX_SHORT_GET);
-	if (msg->type >= O2IB_GET_SHORT)
+	if (msg->type >= O2IB_HELLO)
+		assert(rest->extensions & O2IB_EXT_REPLAY);
+	else if (msg->type >= O2IB_GET_SHORT)
 		assert(rest->extensions & O2IB_EXT_LARGE);
 	if (rest->left)
 		assert(rest->extensions & O2IB_EXT_PACK &&

@@ -84,6 +84,8 @@ static void compare(const struct o2ib_msg *msg, const struct message *theirs)
 	agree(theirs, F_REQUEST_COOKIE, msg->cookie);
 	agree(theirs, F_COOKIE, msg->cookie);
 	agree(theirs, F_SINK_COOKIE, msg->sink_cookie);
+	agree(theirs, F_NAME, msg->name);
+	agree(theirs, F_VALUE, msg->value);
 	agree(theirs, F_STATUS, (u32)msg->status);
 	agree(theirs, F_RKEY, msg->desc.rkey);
 	agree(theirs, F_FIRST_LENGTH, msg->desc.first.length);

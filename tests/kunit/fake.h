@@ -20,6 +20,14 @@
 
 #define FAKE_SWIOTLB_MAPPING	SZ_16K
 
+/* What becomes of the request at which a queue pair breaks. */
+enum fake_break {
+	FAKE_BREAK_BEFORE,	/* it is lost, and fails */
+	FAKE_BREAK_AFTER,	/* it arrives, and fails all the same */
+	FAKE_BREAK_UNHEARD,	/* it is lost, and succeeds all the same */
+	FAKE_BREAKS
+};
+
 struct fake_id {
 	struct rdma_cm_id id;
 	struct list_head entry;
@@ -47,6 +55,9 @@ struct fake {
 	bool connect_blocks;	/* as TCP does for a silent host */
 	bool requests_withdrawn;
 	bool lose_established;	/* to the passive side */
+	bool lose_disconnects;
+	bool refuses_writes;
+	bool swallows;		/* sends succeed and never arrive, as on iWARP they can */
 	bool paused;		/* see fake_resume() */
 	bool hold_writes;	/* the dialler's queue stops at an RDMA write */
 	bool write_held;	/* it has met one */
@@ -100,6 +111,7 @@ int fake_may_fail(void);
 /* For tests. */
 void fake_use_swiotlb(void);
 void fake_device_event(enum ib_event_type type);
+int fake_break_at(int request, enum fake_break how, int again_after);
 void fake_resume(void);
 void fake_finish_requests(void);
 void fake_release_destroy(void);

@@ -332,7 +332,7 @@ int fake_disconnect(struct rdma_cm_id *cm_id)
 
 	if (fake.iwarp && !conn->was_established && current_work() == &o2ib_lane_of(conn)->teardown)
 		fake_violation("a disconnect that waits for the peer, on the closing queue");
-	if (!id->disconnected)
+	if (!id->disconnected && !fake.lose_disconnects)
 		queue_event(id->other_end, RDMA_CM_EVENT_DISCONNECTED, 0, NULL, 0);
 	id->disconnected = true;
 	return 0;

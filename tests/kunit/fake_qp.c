@@ -27,6 +27,11 @@ struct fake_qp {
 };
 
 static LIST_HEAD(qps);
+static struct {
+	int countdown;
+	int again_after;
+	enum fake_break how;
+} coming_break;
 static void run_engine(struct work_struct *work);
 static DECLARE_WORK(engine, run_engine);
 
@@ -114,6 +119,8 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 
 	if (!to || to->failed)
 		return IB_WC_RETRY_EXC_ERR;
+	if (fake.swallows)
+		return IB_WC_SUCCESS;
 	to->has_heard = true;
 
 	if (wr->send.send_flags & IB_SEND_INLINE)
@@ -127,7 +134,8 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 			return IB_WC_LOC_PROT_ERR;
 		if (wr->send.opcode != IB_WR_RDMA_WRITE)
 			memcpy(gathered + total, from, length);
-		else if (!fake_remote_write(to->qp.pd, wr->rdma.rkey,
+		else if (fake.refuses_writes ||
+			 !fake_remote_write(to->qp.pd, wr->rdma.rkey,
 					    wr->rdma.remote_addr + total, from, length))
 			return IB_WC_REM_ACCESS_ERR;
 		total += length;
@@ -169,12 +177,45 @@ static bool held(const struct fake_qp *qp, const struct fake_wr *wr)
 	return fake.paused;
 }
 
+/*
+ * A queue pair breaks at the @request-th work request from now, on any of them, and
+ * one more @again_after that. 0 is never. Returns what was left of the last plan.
+ */
+int fake_break_at(int request, enum fake_break how, int again_after)
+{
+	int left;
+
+	guard(mutex)(&fake_lock);
+	left = coming_break.countdown;
+	coming_break.countdown = request;
+	coming_break.again_after = again_after;
+	coming_break.how = how;
+	return left;
+}
+
+static void break_qp(struct fake_qp *qp, struct fake_wr *wr)
+{
+	bool local = wr->send.opcode == IB_WR_REG_MR || wr->send.opcode == IB_WR_LOCAL_INV;
+	bool unheard = coming_break.how == FAKE_BREAK_UNHEARD;
+
+	if (coming_break.how == FAKE_BREAK_AFTER || (unheard && local))
+		execute(qp, wr);
+	complete_send(qp, wr, unheard ? IB_WC_SUCCESS : IB_WC_RETRY_EXC_ERR);
+	qp->failed = true;
+	coming_break.countdown = coming_break.again_after;
+	coming_break.again_after = 0;
+}
+
 static void run_qp(struct fake_qp *qp)
 {
 	struct fake_wr *wr;
 
-	while (!qp->failed && (wr = first_wr(&qp->sends)) && !held(qp, wr))
-		complete_send(qp, wr, execute(qp, wr));
+	while (!qp->failed && (wr = first_wr(&qp->sends)) && !held(qp, wr)) {
+		if (coming_break.countdown && !--coming_break.countdown)
+			break_qp(qp, wr);
+		else
+			complete_send(qp, wr, execute(qp, wr));
+	}
 	while (qp->failed && (wr = first_wr(&qp->receives)))
 		complete_wr(qp, wr, IB_WC_WR_FLUSH_ERR);
 	while (qp->failed && (wr = first_wr(&qp->sends)))
@@ -544,6 +585,7 @@ void fake_fail_qp(struct ib_qp *ib_qp, enum ib_wc_status status)
 void fake_verbs_reset(void)
 {
 	cancel_work_sync(&engine);
+	fake_break_at(0, 0, 0);
 	fake.device.ops.post_send = post_send;
 	fake.device.ops.post_recv = post_recv;
 	fake.device.ops.post_srq_recv = fake_post_srq_recv;

@@ -10,7 +10,7 @@
 #include "area.h"
 #include "fake.h"
 #include "net/internal.h"
-#include "session/internal.h"
+#include "session/ledger.h"
 
 #define ADDR_A		0xc0000201
 #define ADDR_B		0xc0000202
@@ -59,6 +59,7 @@ struct rig {
 	atomic_t losses;
 	u64 lost_peer;
 	time64_t last_heard;
+	void *impatient;		/* a token that does not wait for a replay */
 	struct completion unblock;
 	struct o2ib_conn *newest_conn;
 	atomic_t closed[O2IB_REASONS];

@@ -8,6 +8,7 @@
 #include "proto/names.c"
 #include "proto/ping.c"
 #include "proto/reason.c"
+#include "proto/replay.c"
 #include "proto/state.c"
 #include "proto/tunables.c"
 #include "proto/wire.c"

@@ -9,7 +9,7 @@
 /* The parts that messages are made of. */
 enum part {
 	EVERY, ENVELOPE, LIMITS, HEADER, ACK_HEADER, PUT_HEADER, GET_HEADER,
-	REQUEST, ANSWER, OUTCOME, GRANT, DESCRIPTOR, REFUSAL,
+	REQUEST, ANSWER, OUTCOME, GRANT, DESCRIPTOR, REFUSAL, SESSION,
 };
 
 /* Opaque fields count as little-endian, so an echo keeps their bytes. */
@@ -55,6 +55,8 @@ static const struct {
 	[F_COOKIE]		= { "cookie", ANSWER, 48, 8, LITTLE },
 	[F_STATUS]		= { "status", OUTCOME, 56, 4, SENDERS },
 	[F_SINK_COOKIE]		= { "sink_cookie", GRANT, 56, 8, LITTLE },
+	[F_NAME]		= { "name", SESSION, 48, 8, LITTLE },
+	[F_VALUE]		= { "value", SESSION, 56, 8, SENDERS },
 	[F_RKEY]		= { "rkey", DESCRIPTOR, 0, 4, SENDERS },
 	[F_FRAGMENTS]		= { "fragments", DESCRIPTOR, 4, 4, SENDERS },
 	[F_FIRST_LENGTH]	= { "first_length", DESCRIPTOR, 8, 4, SENDERS },
@@ -88,6 +90,11 @@ static const struct {
 	[GET_DONE]	= { "GET_DONE", 60, HAS(ANSWER) | HAS(OUTCOME) },
 	[GET_SHORT]	= { "GET_SHORT", 128, HAS(HEADER) | HAS(REQUEST) },
 	[GET_DATA]	= { "GET_DATA", DATA_AT, HAS(ANSWER) | HAS(OUTCOME) },
+	[HELLO]		= { "HELLO", 64, HAS(SESSION) },
+	[ASK]		= { "ASK", 64, HAS(SESSION) },
+	[TELL]		= { "TELL", 64, HAS(SESSION) },
+	[BYE]		= { "BYE", 64, HAS(SESSION) },
+	[WITHDRAW]	= { "WITHDRAW", 56, HAS(ANSWER) },
 };
 
 uint64_t load(const uint8_t *at, unsigned int size, bool big_endian)
