@@ -12,6 +12,10 @@ groups:
         expr: increase(o2iblnd_link_downs_total[15m]) >= 3
         annotations:
           summary: "{{ $labels.interface }} keeps going down. Check its cable and switch port."
+      - alert: O2ibConnectionsBreaking
+        expr: increase(o2iblnd_resumes_total[15m]) >= 10
+        annotations:
+          summary: "Connections on {{ $labels.net }} keep breaking, and replay hides it. Check the path."
       - alert: O2ibPeersDown
         expr: o2iblnd_peers_down > 0
         for: 5m

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rules that drop, delay or disconnect, for testing. */
+/* Rules that drop, delay, disconnect or break, for testing. */
 #include <errno.h>
 #include <string.h>
 
@@ -41,7 +41,7 @@ static int tell(const char *words)
 
 int run_fault_add(void)
 {
-	struct o2ib_name action = choose("the action", operands[0], "drop|delay|disconnect");
+	struct o2ib_name action = choose("the action", operands[0], "drop|delay|disconnect|break");
 	long long delay = option_milliseconds("delay", 0);
 	char words[160];
 

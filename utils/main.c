@@ -53,7 +53,7 @@ static const struct command {
 	{ "set_param", run_set_param, 1, MANY, "PATTERN=VALUE...",
 	  "change parameters, all or none", "timeout=30 'nets.*.tos=106'" },
 	{ "fault add", run_fault_add, 2, 2,
-	  "drop|delay|disconnect NID|all [--every N] [--count N]" MORE "[--delay S]",
+	  "drop|delay|disconnect|break NID|all [--every N]" MORE "[--count N] [--delay S]",
 	  "disturb what arrives from a peer, for testing", "drop 192.0.2.2@o2ib --every 10" },
 	{ "fault del", run_fault_del, 1, 1, "ID|all", "delete fault rules", "all" },
 	{ "fault list", run_fault_list, 0, 0, "", "show fault rules", "" },

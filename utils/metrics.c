@@ -73,32 +73,36 @@ static void print_net_seconds(const char *name, json_object *net, const char *ms
 	printf("%.3f\n", get_number(net, ms_key) / 1e3);
 }
 
-static json_object *read_net_metrics(void)
+/* No table is longer than net_metrics. */
+static json_object *read_net_metrics(const struct metric *metrics, size_t count)
 {
 	const char *keys[ARRAY_SIZE(net_metrics) + 4] = { "net", "interface", "state" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(net_metrics); i++)
-		keys[i + 3] = net_metrics[i].key;
+	for (size_t i = 0; i < count; i++)
+		keys[i + 3] = metrics[i].key;
 	return read_directories(SYSFS_ROOT "/nets/*", keys);
 }
 
-static void print_nets(void)
+static void print_net_metrics(json_object *nets, const struct metric *metrics, size_t count)
 {
-	json_object *nets = read_net_metrics();
-
-	print_header("net_up", "Whether the net can send and receive");
-	for_each_item(net, nets)
-		print_net_sample("net_up", net, NULL, has_text(net, "state", "up"));
-
-	for (size_t i = 0; i < ARRAY_SIZE(net_metrics); i++) {
-		const struct metric *metric = &net_metrics[i];
-
+	for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
 		if (metric->help)
 			print_header(metric->name, metric->help);
 		for_each_item(net, nets)
 			print_net_sample(metric->name, net, metric->label,
 					 get_number(net, metric->key));
 	}
+}
+
+static void print_nets(void)
+{
+	json_object *nets = read_net_metrics(net_metrics, ARRAY_SIZE(net_metrics));
+
+	print_header("net_up", "Whether the net can send and receive");
+	for_each_item(net, nets)
+		print_net_sample("net_up", net, NULL, has_text(net, "state", "up"));
+
+	print_net_metrics(nets, net_metrics, ARRAY_SIZE(net_metrics));
 	json_object_put(nets);
 }
 
@@ -156,6 +160,21 @@ static void print_health(void)
 	json_object_put(failed);
 }
 
+/* Apart, for the same reason. */
+static void print_replays(void)
+{
+	static const struct metric metrics[] = {
+		{ "resumes_total", "stats/resumes", "Closed connections whose session went on" },
+		{ "replayed_total", "stats/replayed", "Messages sent again on a new connection" },
+		{ "replay_windows_expired_total", "stats/windows_expired",
+		  "Times that messages waited in vain for a new connection" },
+	};
+	json_object *nets = read_net_metrics(metrics, ARRAY_SIZE(metrics));
+
+	print_net_metrics(nets, metrics, ARRAY_SIZE(metrics));
+	json_object_put(nets);
+}
+
 static void print_directory(const char *name, const char *help, const char *label,
 			    const char *path)
 {
@@ -186,6 +205,7 @@ int run_metrics(void)
 	printf("o2iblnd_build_info{version=\"%s\"} 1\n", version);
 	print_nets();
 	print_health();
+	print_replays();
 	print_directory("objects", "What exists now", "kind", SYSFS_ROOT "/objects");
 	print_directory("connections_closed_total", "Connections that ended", "reason",
 			SYSFS_ROOT "/closed");
