@@ -20,7 +20,7 @@ check=(
 	bc:bc bison:bison flex:flex libssl-dev:openssl/ssl.h perl:perl
 	librdmacm-dev:rdma/rdma_cma.h libibverbs-dev:infiniband/verbs.h
 	rdmacm-utils:rping clang:clang libclang-rt-dev:clang sparse:sparse
-	shellcheck:shellcheck tshark:tshark prometheus:promtool man-db:man
+	shellcheck:shellcheck tshark:tshark prometheus:promtool man-db:man spin:spin
 )
 packages=(
 	"${demo[@]}"
