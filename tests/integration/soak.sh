@@ -40,19 +40,6 @@ loss() { netem "$1" "$2" "loss $(($2 * 5))%"; }
 delay() { netem "$1" "$2" "delay $(($2 * 20))ms 10ms"; }
 disconnect() { on "$1" 'echo all >$SYS/disconnect'; }
 
-# Linux 6.12 frees a device's management queue pair without waiting for a CM
-# message that it is handling. So those are kept away, while the data goes on.
-no_device() {
-	on "$1" "drop_arriving \$CM_PACKET; sleep 0.5; device_delete $PROVIDER
-		drop_nothing; sleep $2; device_add $PROVIDER"
-}
-
-no_carrier() {
-	carrier "$1" eth0 off
-	sleep "$2"
-	carrier "$1" eth0 on
-}
-
 no_memory() {
 	on "$1" "fail_allocations 10; force_disconnect; sleep $2; fail_allocations 0"
 }

@@ -104,6 +104,11 @@ moving() {
 	eventually "${1:-30}" exceeds 'nets/*/stats/bytes_*' $(($(total 'nets/*/stats/bytes_*') + 200000))
 }
 
+# Likewise, however small the messages and slow the node.
+moving_a_little() {
+	eventually 60 exceeds 'nets/*/stats/finished' $(($(total 'nets/*/stats/finished') + 5))
+}
+
 # moving_both_ways BYTES SECONDS: so many more are sent, and so many received.
 moving_both_ways() {
 	local way

@@ -66,6 +66,21 @@ traffic_stop() {
 		jq -e ".runs[0] | .messages > 0 and .wrong == 0 and (${2:-true})" >/dev/null
 }
 
+# no_device NODE SECONDS
+# Linux 6.12 frees a device's management queue pair without waiting for a CM
+# message that it is handling. So those are kept away, while the data goes on.
+no_device() {
+	on "$1" "drop_arriving \$CM_PACKET; sleep 0.5; device_delete $PROVIDER
+		drop_nothing; sleep $2; device_add $PROVIDER"
+}
+
+# no_carrier NODE SECONDS
+no_carrier() {
+	carrier "$1" eth0 off
+	sleep "$2"
+	carrier "$1" eth0 on
+}
+
 # settled: once they disconnect, every message has ended and nothing is left.
 settled() { both 'eventually 40 at_rest || { show_state; false; }'; }
 
