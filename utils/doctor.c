@@ -2,6 +2,8 @@
 /* Walks the path to each peer, as far as the first thing that is wrong on it. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <net/if_arp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +15,9 @@
 /* When no peer is named, so many are tried on each net, until one answers. */
 #define SAMPLE_PEERS	3
 #define PEERS_LOG	"look for this node's NID in the peer's kernel log"
+#define SILENT_PEER	"check that the peer runs, that its link is up, that it has an RDMA device, and that UDP port 4791 is not filtered"
+/* The IP, UDP and transport headers of a RoCE packet, and its checksum. */
+#define ROCE_OVERHEAD	44
 
 /* A cause is a net's link state, or the reason for a failed message. */
 struct diagnosis {
@@ -39,9 +44,9 @@ static const struct diagnosis local_steps[] = {
 static const struct diagnosis remote_steps[] = {
 	{ "peer", "no_address", "check the address, and that the peer is running and on this network" },
 	{ "peer", "no_path", "check the subnet manager, and that both ports are in one partition" },
-	{ "peer", "unreachable", "check that the peer runs and has an RDMA device, and that UDP port 4791 is not filtered" },
-	{ "peer", "connect_timeout", "check that the peer runs and has an RDMA device, and that UDP port 4791 is not filtered" },
-	{ "peer", "send_timeout", "check that the peer still runs, and the path to it" },
+	{ "peer", "unreachable", SILENT_PEER },
+	{ "peer", "connect_timeout", SILENT_PEER },
+	{ "peer", "send_timeout", "check that the peer still runs, its cable, and the path to it" },
 	{ "peer_listener", "no_listener", "load the module and add the net on the peer; both ends need the same 'service'" },
 	{ "handshake", "refused_nid", "run 'o2ibctl list_nids' or 'lctl list_nids' on the peer, and use that net number at both ends" },
 	{ "handshake", "refused_resources", "check the peer's memory, max_conns and max_peer_conns" },
@@ -185,6 +190,44 @@ static int check_route(json_object *net, u64 nid)
 	return error ? found(&no_route, o2ib_nid_name(nid).s, "this node has no route to the peer") : 0;
 }
 
+/* 0 if it cannot be read. */
+static long netdev_number(json_object *net, const char *file)
+{
+	char path[128], value[MAX_VALUE];
+
+	snprintf(path, sizeof(path), "/sys/class/net/%s/%s", get_text(net, "netdev"), file);
+	return read_value(path, value) ? atol(value) : 0;
+}
+
+/* The end that connects chooses the path MTU, and nothing holds it to the other's. */
+static int check_mtu(json_object *net, const char *peer)
+{
+	static const struct diagnosis too_small = {
+		"mtu", "mtu_too_small", "give both ends the same MTU, and run 'o2ibctl disconnect all'"
+	};
+	static const char *const keys[] = { "local_nid", "peer_nid", "path_mtu", NULL };
+	long mtu = netdev_number(net, "mtu");
+	char pattern[128], words[128];
+	int code = EXIT_OK;
+	json_object *conns;
+
+	/* With room for the largest path MTU, no connection need be read. */
+	if (netdev_number(net, "type") != ARPHRD_ETHER || mtu >= 4096 + ROCE_OVERHEAD)
+		return EXIT_OK;
+	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/conns_by_peer/%s/*", peer);
+	conns = read_directories(pattern, keys);
+	for_each_item(conn, conns) {
+		if (code || !has_text(conn, "local_nid", get_text(net, "nid")) ||
+		    get_number(conn, "path_mtu") + ROCE_OVERHEAD <= mtu)
+			continue;
+		snprintf(words, sizeof(words), "the path MTU is %lld, and %s has an MTU of %ld",
+			 get_number(conn, "path_mtu"), get_text(net, "netdev"), mtu);
+		code = found(&too_small, get_text(conn, "peer_nid"), words);
+	}
+	json_object_put(conns);
+	return code;
+}
+
 static int diagnose_ping(const char *nid, json_object *answer)
 {
 	struct diagnosis other = { "handshake", get_text(answer, "reason"), PEERS_LOG };
@@ -292,7 +335,7 @@ static int check_peer(json_object *nets, u64 peer)
 		rails++;
 		code = worse(code, check_net(net) ?: check_route(net, peer) ?:
 				   check_ping(net, o2ib_nid_name(peer).s, false) ?:
-				   check_bulk(net, peer));
+				   check_mtu(net, o2ib_nid_name(peer).s) ?: check_bulk(net, peer));
 	}
 	return rails ? code : explain_no_net(name.s);
 }
@@ -349,7 +392,8 @@ static int check_nets(json_object *nets)
 	if (!json_object_array_length(nets))
 		return explain_no_net("");
 	for_each_item(net, nets)
-		code = worse(code, check_net(net) ?: option("local") ? EXIT_OK : check_reach(net));
+		code = worse(code, check_net(net) ?: check_mtu(net, "*") ?:
+				   option("local") ? EXIT_OK : check_reach(net));
 	return code;
 }
 
@@ -386,19 +430,26 @@ static void read_doctors_options(void)
 			usage_error("0@lo is on no network: name a peer, or nobody");
 }
 
+static int explain_no_module(void)
+{
+	struct diagnosis no_module = { "module", "no_module", "run 'modprobe o2iblnd'" };
+
+	if (!access("/sys/module/ko2iblnd", F_OK) || !access("/sys/module/in_kernel_ko2iblnd", F_OK))
+		no_module.remedy = "LNet is using ko2iblnd. To switch, see lustre.md; if you have, the kernel log says why it fell back";
+	found(&no_module, "o2iblnd", "the module is not loaded");
+	return EXIT_NO_MODULE;
+}
+
 int run_doctor(void)
 {
-	static const struct diagnosis no_module = { "module", "no_module", "run 'modprobe o2iblnd'" };
 	char version[MAX_VALUE];
 	int code = EXIT_OK;
 	json_object *nets;
 
 	read_doctors_options();
 	set_array(report, "steps");
-	if (!read_value(SYSFS_ROOT "/version", version)) {
-		found(&no_module, "o2iblnd", "the module is not loaded");
-		return EXIT_NO_MODULE;
-	}
+	if (!read_value(SYSFS_ROOT "/version", version))
+		return explain_no_module();
 	record("module", "ok", "o2iblnd %s", version);
 	compare_with_installed(warn_of_difference);
 

@@ -77,6 +77,8 @@ check "and has left in good order" metric peers_down 'v == 0'
 
 on a o2ibctl ping "$B"
 on b 'ip link set eth0 mtu 1500'
+check "the node with too small an MTU finds that by itself" \
+	at b exits 1 'path MTU is 4096, and eth0 has an MTU of 1500' o2ibctl doctor --local
 check "a wrong MTU is named" at a exits 1 'same MTU' o2ibctl doctor "$B" --timeout 3
 on b 'ip link set eth0 mtu 4200'
 

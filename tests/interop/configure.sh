@@ -114,5 +114,8 @@ check "an interface with no RDMA device is refused by name" lustre_on a "
 check "ko2iblnd cannot be loaded over ours" lustre_on a "
 	fails insmod \$SITE_MODULES/ko2iblnd.ko; logged 'unload o2iblnd_lnet first'
 	lnetctl ping $B"
+check "doctor says that a node runs ko2iblnd" on b "
+	[ ! -d /sys/module/o2iblnd ] || rmmod o2iblnd
+	{ o2ibctl doctor 2>&1 || true; } | grep 'LNet is using ko2iblnd'"
 check "ours refuses to load over ko2iblnd" lustre_on b "
 	fails site_modprobe o2iblnd_lnet; logged 'unload ko2iblnd first'; lnetctl ping $A"
