@@ -314,6 +314,7 @@ driver_up() {
 	: >$STATE/nets
 	[ "$1" != release ] || from+=/release
 	[ "$1" != shared ] || options+=(shared_receive=1)
+	[ "$1" != replay ] || options+=(replay=1)
 	if [ "$1" = stock ]; then
 		insmod "$SITE_MODULES/ko2iblnd.ko" "${options[@]}"
 	else

@@ -89,6 +89,15 @@ def lst_beside_release(samples: Samples) -> Iterator[Row]:
                    **at_least(ours.over(release, rate), 0.95, noise(case))}
 
 
+def lst_with_replay(samples: Samples) -> Iterator[Row]:
+    for names, case in cases(samples.where(section="lst")):
+        figure = bandwidth if case.items[0]["bytes"] else rate
+        off, on = case.where(arm="ours"), case.where(arm="replay")
+        if on.items:
+            yield {**names, "Off": off.spread(figure), "On": on.spread(figure),
+                   **at_least(on.over(off, rate), 0.95, noise(case))}
+
+
 def lst_beside_verbs(samples: Samples) -> Iterator[Row]:
     raw = samples.where(section="lst", arm="ib_write_bw")
     for names, case in cases(samples.where(section="lst", arm="ours", bytes=2**20)):
@@ -223,6 +232,7 @@ def tables(samples: Samples) -> list[Table]:
         (lst_rates, "Ours against stock: pings a second, or MiB/s"),
         (lst_mixed, "Ours at one end, as a ratio to stock at both"),
         (lst_beside_release, "Ours against our last release: pings a second, or MiB/s"),
+        (lst_with_replay, "Replay on against off: pings a second, or MiB/s"),
         (lst_beside_verbs, "lst against bare verbs: MiB/s"),
         (lst_cpu, "Busy CPU time for each RPC: µs"),
         (lst_counts, "Counts for each RPC"),
