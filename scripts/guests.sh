@@ -13,6 +13,8 @@ usage() {
 	       $0 console a|b|c|d
 	       $0 monitor a|b|c|d COMMAND...
 	       $0 down
+
+	The kernel "lustre" reads LUSTRE. To pull a cable: $0 monitor a set_link eth0 off
 	EOF
 	exit 2
 }

@@ -175,6 +175,7 @@ struct o2ib_buffer_config {
  *
  * Return: an ERR_PTR(), or the buffer. Without O2IB_BUFFER_AUTO_UNLINK that stays
  * valid, even when used up, until it is given to o2ib_unlink() or its endpoint is closed.
+ * The error is -ESHUTDOWN while the endpoint is closing.
  */
 struct o2ib_buffer *o2ib_post(struct o2ib_endpoint *endpoint,
 			      const struct o2ib_buffer_config *config);
@@ -255,7 +256,7 @@ struct o2ib_request {
  *
  * Return: 0 if events will follow: SENT and then, if that succeeded and one
  * was asked for, ACK. Otherwise -EINVAL, -EMSGSIZE, -ENOMEM, -ENETUNREACH (no
- * interface on that net) or -ESHUTDOWN.
+ * interface on that net, or LNet owns it) or -ESHUTDOWN.
  */
 int o2ib_put(struct o2ib_endpoint *endpoint,
 	     const struct o2ib_request *request);
