@@ -45,7 +45,8 @@ check "doctor tries each rail" json '[.steps[] | select(.step == "route")] | len
 check "with a large transfer too" json '.steps[-2:] | all(.step == "large" and .result == "ok")' \
 	on a "o2ibctl doctor $B1 --json --timeout 3 || true"
 
-both 'o2ibctl net del --net o2ib --if eth1; o2ibctl stats reset'
+# A connect between the rails may still be under way, and would fail after the reset.
+both 'o2ibctl net del --net o2ib --if eth1; eventually 20 at_rest; o2ibctl stats reset'
 on a o2ibctl ping "$B"
 check "a known peer that answers passes" at a exits 0 'a ping took' o2ibctl doctor
 check "a peer that fails does not hide the next" json \

@@ -130,8 +130,9 @@ struct link *link_resolve(uint32_t address, uint16_t port)
 	struct sockaddr_in remote = socket_address(target_nid, SERVICE_PORT);
 	struct link *link = link_new(bound_id(address, port), RESOLVING);
 
+	/* The RDMA core can miss an ARP answer, and then finds it only at this limit. */
 	must(!rdma_resolve_addr(link->id, NULL, (struct sockaddr *)&remote,
-				PATIENCE_MS), "resolve the target");
+				PATIENCE_MS / 2), "resolve the target");
 	if (!await(link->state != RESOLVING, PATIENCE_MS) ||
 	    link->state != RESOLVED)
 		die("no route to the target");
