@@ -53,12 +53,12 @@ make_initramfs() {
 }
 
 # A host can have /dev/kvm and yet no virtualisation, and then guests hang.
-# For cx16, see docs/faults.md.
+# For cx16 and the threads, see docs/faults.md.
 accelerator() {
 	if [ -w /dev/kvm ] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		echo -accel kvm -cpu host
 	else
-		echo -accel tcg -cpu qemu64,-cx16
+		echo "-accel tcg,thread=${TCG_THREADS:-single} -cpu qemu64,-cx16"
 	fi
 }
 
@@ -176,7 +176,7 @@ processors() {
 
 # guest_start NODE KERNEL_DIR MODULES LUSTRE
 guest_start() (
-	local node=$1 kernel=$2
+	local node=$1 kernel=$2 threads=single
 	cd "$LAB/$node" || exit
 	mkdir share
 	{
@@ -185,8 +185,9 @@ guest_start() (
 			MODULE_OPTIONS "${MODULE_OPTIONS-}"
 	} | sed 's/^/export /' >share/env
 	make_initramfs "$kernel"
+	grep -qs '^CONFIG_JUMP_LABEL=y' "$kernel/build/.config" || threads=multi
 	# shellcheck disable=SC2046
-	launch "$node" "$kernel/vmlinuz" '' $(processors) \
+	TCG_THREADS=${TCG_THREADS:-$threads} launch "$node" "$kernel/vmlinuz" '' $(processors) \
 		-virtfs "$(shared host /),readonly=on" \
 		-virtfs "$(shared checkout "$TOP"),readonly=on"
 )

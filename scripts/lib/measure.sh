@@ -11,7 +11,7 @@ SELF=192.0.2.1 PEER=192.0.2.2
 start_pair() {
 	LAB=
 	trap '[ -z "$LAB" ] || guests_stop' EXIT
-	TESTS=${TESTS-} CPUS=${CPUS:-1} lab_up "$1"
+	TESTS=${TESTS-} CPUS=${CPUS:-1} TCG_THREADS=${TCG_THREADS:-multi} lab_up "$1"
 	on_each 60 'fabric_up rxe'
 }
 
