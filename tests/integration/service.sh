@@ -34,10 +34,14 @@ resume a
 fails await calls
 check "and goes on serving" calls "$B1" 5 100000
 
+# The first client's calls count against the server's limit until they have timed out.
+on b "rmmod o2iblnd_service; $SERVICE"
 start_doomed_calls
 pause b
 check "a client gives up on a server that dies" fails await calls
-check "and says why" on a "dmesg | grep -E 'o2iblnd_service: .*(lost|silent|not respond|no credit|in time)'"
+# It logs whichever comes first: the loss of the peer, or the failure of a request.
+check "and says why" on a "dmesg | grep o2iblnd_service: | tee /dev/stderr |
+	grep -E 'server is lost|connection broke|peer is silent|did not respond|in time'"
 resume b
 on a "eventually 30 o2ibctl ping $B"
 check "more calls than the server allows are refused" \
