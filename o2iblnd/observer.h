@@ -2,7 +2,7 @@
 /*
  * What the transport tells control/. All of these may sleep. An object stays
  * valid from its "added" until its "removed" returns, and has an @observer
- * pointer for control/ to use.
+ * pointer for control/ to use. A peer may be added again after that.
  *
  * A peer's lock is held for its two calls and for a lane's "added". Connecting
  * depends on those three, so they must not wait for memory or for sysfs. No

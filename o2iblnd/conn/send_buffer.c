@@ -80,8 +80,13 @@ void o2ib_send_buffers_free(struct o2ib_conn *conn)
 /* If not, an acknowledgement is on its way, and will bring the caller back. */
 bool o2ib_copies_have_room(struct o2ib_conn *conn)
 {
-	return !o2ib_conn_replays(conn) || conn->sq.buffers_without_copies > 1 ||
-	       o2ib_send_buffer_add(conn, O2IB_GFP_NOW);
+	if (!o2ib_conn_replays(conn) || conn->sq.buffers_without_copies > 1 ||
+	    o2ib_send_buffer_add(conn, O2IB_GFP_NOW))
+		return true;
+	/* NOOPs fill the window of bare messages, and the peer must then acknowledge at once. */
+	conn->keepalive_due = true;
+	conn->short_of_memory = true;
+	return false;
 }
 
 /* The latest message is an IMMEDIATE in @buffer. */

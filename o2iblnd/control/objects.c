@@ -341,7 +341,7 @@ static void show_peer_dir(struct work_struct *work)
 	struct o2ib_peer *peer = view->peer;
 	struct view *net = peer->ni->observer;
 
-	if (net && net->peers && !READ_ONCE(peer->removed))
+	if (net && net->peers && READ_ONCE(peer->listed))
 		view->dir = o2ib_node_add(net->peers, o2ib_nid_name(peer->nid).s, peer,
 					  peer_groups);
 }
@@ -379,6 +379,7 @@ void o2ib_observe_peer_removed(struct o2ib_peer *peer)
 {
 	struct peer_view *view = peer->observer;
 
+	peer->observer = NULL;
 	if (view)
 		queue_work(o2ib_sysfs_wq, &view->hide);
 }

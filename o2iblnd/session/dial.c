@@ -6,8 +6,8 @@
 #include "proto/handshake.h"
 #include "session/ledger.h"
 
-/* The replay window is short, so the pause between connects must not grow far. */
-#define MAX_RESUMING_PAUSE_MS	250U
+/* The pause between connects grows to no more than this share of the replay window. */
+#define DIALS_PER_WINDOW	10
 
 /*
  * A connect that has failed still counts until it is detached. Only then is its
@@ -115,7 +115,7 @@ static void retire_old_conns(struct o2ib_peer *peer)
 	}
 }
 
-static unsigned int count_usable(const struct o2ib_peer *peer)
+unsigned int o2ib_peer_count_usable(const struct o2ib_peer *peer)
 {
 	struct o2ib_lane *lane;
 	unsigned int usable = 0;
@@ -131,6 +131,9 @@ static void add_more_conns(struct o2ib_peer *peer, unsigned int have)
 	if (!peer->wants_more_conns || own_connect(peer))
 		return;
 	peer->wants_more_conns = false;
+	/* Both ends of a connection to our own NID are among them. */
+	if (peer->nid == READ_ONCE(peer->ni->nid))
+		have = DIV_ROUND_UP(have, 2);
 	while (have++ < READ_ONCE(peer->ni->tunables.conns_per_peer))
 		if (dial(peer))
 			break;
@@ -141,7 +144,8 @@ static void back_off(struct o2ib_peer *peer, enum o2ib_reason reason)
 	unsigned int pause_ms = o2ib_dial_pause_ms(++peer->failures);
 
 	if (peer->resuming)
-		pause_ms = min(pause_ms, MAX_RESUMING_PAUSE_MS);
+		pause_ms = min_t(unsigned int, pause_ms,
+				 o2ib_param(replay_window) * MSEC_PER_SEC / DIALS_PER_WINDOW);
 	peer->last_failure = reason;
 	peer->next_dial = jiffies + msecs_to_jiffies(pause_ms);
 }
@@ -175,16 +179,17 @@ static void schedule_next_look(struct o2ib_peer *peer, unsigned long when, bool 
 	queue_delayed_work(o2ib_dial_wq, &peer->work, max_t(long, when - jiffies, 0));
 }
 
-/* True if the peer is still needed. */
+/* False if there is nothing left of the peer but ledgers without messages. */
 bool o2ib_peer_advance(struct o2ib_peer *peer)
 {
 	bool linked = o2ib_link_allows_dialling(peer->ni);
 	unsigned long next_look, next_deadline;
 	unsigned int usable;
+	bool waits;
 
 	retire_old_conns(peer);
 	next_look = o2ib_peer_resume(peer);
-	usable = count_usable(peer);
+	usable = o2ib_peer_count_usable(peer);
 	next_deadline = o2ib_peer_expire(peer, linked || usable);
 
 	if (usable) {
@@ -197,12 +202,17 @@ bool o2ib_peer_advance(struct o2ib_peer *peer)
 	else if (linked)
 		dial_for_waiting(peer);
 
-	if (peer->nr_waiting || remembers_failures(peer))
+	waits = peer->nr_waiting || remembers_failures(peer);
+	if (waits)
 		next_look = o2ib_earlier(next_look, next_deadline);
-	else if (!peer->nr_ledgers && !peer->resuming)
-		return !list_empty(&peer->lanes);
-	schedule_next_look(peer, next_look, linked && !usable);
-	return true;
+	if (waits || peer->nr_ledgers || peer->resuming)
+		schedule_next_look(peer, next_look, linked && !usable);
+	if (waits || peer->resuming || !list_empty(&peer->lanes) || o2ib_ledgers_have_messages(peer))
+		return true;
+	/* If it is remembered for its counts, it is still dialled as a new peer would be. */
+	o2ib_peer_forget_failures(peer);
+	o2ib_peer_reset_offer(peer);
+	return false;
 }
 
 static void connect_failed(struct o2ib_peer *peer, struct o2ib_lane *lane)

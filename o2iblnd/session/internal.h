@@ -135,6 +135,7 @@ void o2ib_peer_stop_outwaiting(struct o2ib_peer *peer);
 
 /* dial.c: so do these. */
 bool o2ib_peer_advance(struct o2ib_peer *peer);
+unsigned int o2ib_peer_count_usable(const struct o2ib_peer *peer);
 void o2ib_peer_note_closed(struct o2ib_peer *peer, struct o2ib_lane *lane);
 enum o2ib_reason o2ib_peer_why_waiting(struct o2ib_peer *peer);
 void o2ib_peer_reset_offer(struct o2ib_peer *peer);
@@ -149,6 +150,7 @@ void o2ib_discard_with(struct o2ib_delivery *delivery, s32 status);
 /* pacing.c: the first queues the lane's teardown, and the second follows that. */
 void o2ib_teardown_await_turn(struct o2ib_lane *lane);
 void o2ib_teardown_end_turn(void);
+void o2ib_teardown_hurry(struct o2ib_lane *lane);
 void o2ib_pacing_exit(void);
 
 /* worker.c: all but the first four need the connection's lock. */

@@ -311,6 +311,7 @@ struct o2ib_lane *o2ib_lane_create(struct o2ib_peer *peer, struct rdma_cm_id *re
 	lane->half_open = request;
 	lane->last_used = jiffies;
 	lane->next_check = jiffies + HZ;
+	INIT_LIST_HEAD(&lane->turn_entry);
 	INIT_WORK(&lane->worker, o2ib_lane_work);
 	INIT_DELAYED_WORK(&lane->stand_in, o2ib_lane_stand_in);
 	INIT_DELAYED_WORK(&lane->watchdog, o2ib_lane_watchdog);

@@ -168,6 +168,15 @@ static enum o2ib_reason why_not_resumed(const struct o2ib_ni *ni)
 	return o2ib_link_allows_dialling(ni) ? O2IB_NOT_RESUMED : O2IB_LINK_STAYED_DOWN;
 }
 
+/* A message's own deadline has come first. A silent peer says more than the window would. */
+static enum o2ib_reason why_late_for_replay(const struct o2ib_lane *lane)
+{
+	enum o2ib_reason reason = why_not_resumed(lane->ni);
+
+	return reason == O2IB_NOT_RESUMED && lane->conn.reason == O2IB_SEND_TIMEOUT ?
+	       O2IB_SEND_TIMEOUT : reason;
+}
+
 /* If the peer may have the header, an orphan stays behind to withdraw the request. */
 static void fail_held(struct o2ib_lane *lane, struct o2ib_op *op)
 {
@@ -183,15 +192,18 @@ static void fail_held(struct o2ib_lane *lane, struct o2ib_op *op)
 /* Ends those that are cancelled, late or better sent another way. Returns the next deadline. */
 static unsigned long sweep(struct o2ib_peer *peer, struct o2ib_lane *lane, unsigned long when)
 {
+	/* A connection that we closed over one message says nothing against the path. */
+	bool path_is_suspect = lane->conn.reason != O2IB_ABORTED || peer->failures ||
+			       !o2ib_link_allows_dialling(peer->ni);
 	struct o2ib_op *op, *next;
 
 	list_for_each_entry_safe(op, next, &lane->conn.queues[O2IB_STEP_REPLAY], attempt.entry) {
 		if (op->orphan)
 			continue;
-		if (!o2ib_op_waits_for_replay(op))
+		if (path_is_suspect && !o2ib_op_waits_for_replay(op))
 			o2ib_attempt_settle(&op->attempt, lane->conn.reason);
 		else if (time_after_eq(jiffies, op->deadline))
-			o2ib_attempt_settle(&op->attempt, why_not_resumed(peer->ni));
+			o2ib_attempt_settle(&op->attempt, why_late_for_replay(lane));
 
 		if (op->attempt.settled) {
 			fail_held(lane, op);

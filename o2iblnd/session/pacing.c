@@ -19,17 +19,18 @@ static LIST_HEAD(awaiting_turn);
 static unsigned int nr_under_way, extra_turns;
 static bool any_ended;
 
+static void give_turn(struct o2ib_lane *lane)
+{
+	list_del_init(&lane->turn_entry);
+	nr_under_way++;
+	queue_work(o2ib_close_wq, &lane->teardown);
+}
+
 static void give_turns(void)
 {
-	struct o2ib_lane *lane;
-
 	lockdep_assert_held(&pace_lock);
-	while (!list_empty(&awaiting_turn) && nr_under_way < num_online_cpus() + extra_turns) {
-		lane = list_first_entry(&awaiting_turn, struct o2ib_lane, turn_entry);
-		list_del(&lane->turn_entry);
-		nr_under_way++;
-		queue_work(o2ib_close_wq, &lane->teardown);
-	}
+	while (!list_empty(&awaiting_turn) && nr_under_way < num_online_cpus() + extra_turns)
+		give_turn(list_first_entry(&awaiting_turn, struct o2ib_lane, turn_entry));
 	if (list_empty(&awaiting_turn))
 		extra_turns = 0;
 	else
@@ -49,7 +50,19 @@ void o2ib_teardown_await_turn(struct o2ib_lane *lane)
 {
 	spin_lock(&pace_lock);
 	list_add_tail(&lane->turn_entry, &awaiting_turn);
+	if (lane->hurried)
+		give_turn(lane);
 	give_turns();
+	spin_unlock(&pace_lock);
+}
+
+/* A new connection waits for its count. It may be just about to join the queue. */
+void o2ib_teardown_hurry(struct o2ib_lane *lane)
+{
+	spin_lock(&pace_lock);
+	lane->hurried = true;
+	if (!list_empty(&lane->turn_entry))
+		give_turn(lane);
 	spin_unlock(&pace_lock);
 }
 

@@ -61,18 +61,30 @@ void o2ib_peer_kick(struct o2ib_peer *peer)
 	mod_delayed_work(o2ib_dial_wq, &peer->work, 0);
 }
 
+/* A peer that is only remembered, in case it asks for a count, is not shown as one that is down. */
+static void set_listed(struct o2ib_peer *peer, bool listed)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->listed == listed)
+		return;
+	WRITE_ONCE(peer->listed, listed);
+	atomic_add(listed ? 1 : -1, &o2ib_objects.peers);
+	if (listed)
+		o2ib_observe_peer_added(peer);
+	else
+		o2ib_observe_peer_removed(peer);
+}
+
 /*
  * It has no connection, so only a holder of its lock could kick it, and each checks
- * @removed first. control/ hears of it before a namesake can take its place.
+ * @removed first. It is no longer listed, so a namesake can take its place.
  */
 static void remove_peer(struct o2ib_peer *peer)
 {
 	lockdep_assert_held(&peer->lock);
 	WRITE_ONCE(peer->removed, true);
-	o2ib_observe_peer_removed(peer);
 	xa_erase(&peer->ni->peers, o2ib_nid_addr(peer->nid));
 	cancel_delayed_work(&peer->work);
-	atomic_dec(&o2ib_objects.peers);
 	o2ib_peer_put(peer);
 }
 
@@ -87,7 +99,8 @@ static void peer_work(struct work_struct *work)
 	bool needed;
 
 	lock_peer(peer);
-	needed = o2ib_peer_advance(peer);
+	set_listed(peer, o2ib_peer_advance(peer));
+	needed = peer->listed || peer->nr_ledgers;
 	/* Only an owner that has other ways needs to hear before the replay window closes. */
 	if (peer->lost && (!peer->resuming || READ_ONCE(ni->fails_over))) {
 		tell_lost = READ_ONCE(ni->peer_lost);
@@ -132,8 +145,6 @@ static struct o2ib_peer *add_peer(struct o2ib_ni *ni, u64 nid)
 	}
 	kref_get(&peer->ref);
 	percpu_ref_get(&ni->active);
-	atomic_inc(&o2ib_objects.peers);
-	o2ib_observe_peer_added(peer);
 	return peer;
 }
 
@@ -148,7 +159,10 @@ struct o2ib_peer *o2ib_peer_lock_or_add(struct o2ib_ni *ni, u64 nid)
 	do {
 		peer = o2ib_peer_find_and_lock(ni, nid) ?: add_peer(ni, nid);
 	} while (IS_ERR(peer) && PTR_ERR(peer) != -ENOMEM);
-	return IS_ERR(peer) ? NULL : peer;
+	if (IS_ERR(peer))
+		return NULL;
+	set_listed(peer, true);
+	return peer;
 }
 
 /* The first step of a connection's teardown. */
@@ -158,8 +172,8 @@ void o2ib_peer_detach(struct o2ib_lane *lane)
 
 	lock_peer(peer);
 	list_del_rcu(&lane->entry);
-	o2ib_peer_take_back(peer, lane);
 	o2ib_ledger_open(peer, lane);
+	o2ib_peer_take_back(peer, lane);
 	o2ib_peer_note_closed(peer, lane);
 	o2ib_peer_kick(peer);
 	o2ib_peer_unlock(peer);
@@ -199,13 +213,15 @@ static bool has_session(const struct o2ib_peer *peer)
 	return o2ib_peer_may_resume(peer) || peer->nr_ledgers;
 }
 
-/* False if there is no such peer. */
+/* False if no such peer is listed. */
 static bool close_peer(struct o2ib_ni *ni, u64 nid, enum o2ib_reason reason)
 {
 	struct o2ib_peer *peer = o2ib_peer_find_and_lock(ni, nid);
+	bool listed;
 
 	if (!peer)
 		return false;
+	listed = peer->listed;
 	if (o2ib_session_outlives(reason) && has_session(peer))
 		interrupt_session(peer, reason);
 	else
@@ -214,7 +230,7 @@ static bool close_peer(struct o2ib_ni *ni, u64 nid, enum o2ib_reason reason)
 	peer->wants_more_conns = false;
 	o2ib_peer_kick(peer);
 	o2ib_peer_unlock(peer);
-	return true;
+	return listed;
 }
 
 void o2ib_peers_close(struct o2ib_ni *ni, enum o2ib_reason reason)
@@ -322,7 +338,7 @@ int o2ib_peer_query(struct o2ib_ni *ni, unsigned int index,
 
 	rcu_read_lock();
 	xas_for_each(&cursor, peer, ULONG_MAX)
-		if (!xas_retry(&cursor, peer) && !index--)
+		if (!xas_retry(&cursor, peer) && READ_ONCE(peer->listed) && !index--)
 			break;
 	if (peer)
 		describe_peer(peer, info);
@@ -338,6 +354,8 @@ int o2ib_peer_next(struct o2ib_ni *ni, u64 after, struct o2ib_peer_info *info)
 
 	rcu_read_lock();
 	peer = (after ? xa_find_after : xa_find)(&ni->peers, &addr, ULONG_MAX, XA_PRESENT);
+	while (peer && !READ_ONCE(peer->listed))
+		peer = xa_find_after(&ni->peers, &addr, ULONG_MAX, XA_PRESENT);
 	if (peer)
 		describe_peer(peer, info);
 	rcu_read_unlock();

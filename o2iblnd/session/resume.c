@@ -36,10 +36,12 @@ static void hear_question(struct o2ib_peer *peer, const struct o2ib_note *questi
 	struct o2ib_ledger *ledger = ledger_named(peer, question->name, false);
 	struct o2ib_lane *lane = lane_named(peer, question->name);
 
-	if (ledger)
+	if (ledger) {
 		o2ib_ledger_note_count(peer, ledger, question->value);
-	else if (lane)
+	} else if (lane) {
+		o2ib_teardown_hurry(lane);
 		o2ib_conn_close(&lane->conn, O2IB_DISCONNECTED);
+	}
 }
 
 static void hear(struct o2ib_peer *peer, struct o2ib_lane *lane)
@@ -146,6 +148,16 @@ static bool all_is_settled(const struct o2ib_peer *peer)
 	return true;
 }
 
+/* When thousands close at once, a peer that is back must not wait for all their teardowns. */
+static void hurry_ledgers(struct o2ib_peer *peer)
+{
+	struct o2ib_lane *lane;
+
+	list_for_each_entry(lane, &peer->lanes, entry)
+		if (will_leave_a_ledger(lane))
+			o2ib_teardown_hurry(lane);
+}
+
 static void tell(struct o2ib_peer *peer, struct o2ib_conn *conn)
 {
 	u64 name = conn->replay.peers_ask.name;
@@ -157,15 +169,18 @@ static void tell(struct o2ib_peer *peer, struct o2ib_conn *conn)
 		o2ib_conn_tell(conn, O2IB_COUNT_UNKNOWN);
 }
 
-static void ask(struct o2ib_peer *peer, struct o2ib_conn *conn)
+static void ask(struct o2ib_peer *peer, struct o2ib_lane *lane)
 {
 	struct o2ib_ledger *ledger;
 
 	list_for_each_entry(ledger, &peer->ledgers, entry) {
-		if (ledger->fenced && !ledger->told && !ledger->settled) {
-			o2ib_conn_ask(conn, ledger->peers_hello.name, ledger->tally.received);
-			return;
-		}
+		if (!ledger->fenced || ledger->told || ledger->settled)
+			continue;
+		o2ib_conn_ask(&lane->conn, ledger->peers_hello.name, ledger->tally.received);
+		if (lane->opened)
+			lane->handshake_deadline = jiffies + o2ib_ni_connect_time(lane->ni);
+		o2ib_lane_watch(lane, lane->handshake_deadline);
+		return;
 	}
 }
 
@@ -180,7 +195,7 @@ static void speak(struct o2ib_peer *peer, struct o2ib_lane *lane, bool settled, 
 		if (o2ib_replay_has_question(replay))
 			tell(peer, &lane->conn);
 		if (o2ib_replay_may_ask(replay))
-			ask(peer, &lane->conn);
+			ask(peer, lane);
 		replay->greets |= settled;
 	}
 	o2ib_lane_progress(lane);
@@ -190,16 +205,17 @@ static void speak(struct o2ib_peer *peer, struct o2ib_lane *lane, bool settled, 
 /*
  * Both ends often dial after a break. Messages that kept their order on one connection
  * must not then be spread over two, so a connection too many stays as a spare.
+ *
+ * The ledgers have been checked against @identity. A lane that has been greeted by another
+ * since then waits for the next look, or it could be given the repeats of an earlier life.
  */
-static void admit_lanes(struct o2ib_peer *peer)
+static void admit_lanes(struct o2ib_peer *peer, u64 identity)
 {
 	unsigned int most = max_t(int, peer->most_admitted,
 				  READ_ONCE(peer->ni->tunables.conns_per_peer));
-	unsigned int admitted = 0;
+	unsigned int admitted = o2ib_peer_count_usable(peer);
 	struct o2ib_lane *lane;
 
-	list_for_each_entry(lane, &peer->lanes, entry)
-		admitted += o2ib_lane_is_usable(lane);
 	/* A lane that closed just now is not among those, and has messages to go first. */
 	if (!all_is_settled(peer))
 		return;
@@ -207,7 +223,8 @@ static void admit_lanes(struct o2ib_peer *peer)
 		if (peer->has_lost_a_lane && admitted >= most)
 			break;
 		if (lane->admitted || !can_talk(lane) || !READ_ONCE(lane->opened) ||
-		    !lane->conn.replay.greets)
+		    !lane->conn.replay.greets ||
+		    READ_ONCE(lane->conn.replay.peers_hello.value) != identity)
 			continue;
 		/* A sender that finds it usable also finds the repeats that wait. */
 		smp_store_release(&lane->admitted, true);
@@ -232,6 +249,7 @@ static bool has_stopped_replaying(const struct o2ib_peer *peer)
 /* Does all that can be done now. Returns when to look again, if a ledger is left. */
 unsigned long o2ib_peer_resume(struct o2ib_peer *peer)
 {
+	u64 identity = READ_ONCE(peer->identity);
 	bool settled, hold_back;
 	struct o2ib_lane *lane;
 	unsigned long when;
@@ -246,13 +264,15 @@ unsigned long o2ib_peer_resume(struct o2ib_peer *peer)
 
 	hold_back = hold_back_ledgers(peer);
 	settled = all_is_settled(peer);
+	if (!settled && o2ib_peer_is_settling(peer))
+		hurry_ledgers(peer);
 	list_for_each_entry(lane, &peer->lanes, entry) {
 		if (!can_talk(lane))
 			continue;
 		continue_transfers(peer, lane);
 		speak(peer, lane, settled, hold_back);
 	}
-	admit_lanes(peer);
+	admit_lanes(peer, identity);
 	return when;
 }
 

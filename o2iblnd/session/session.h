@@ -70,6 +70,7 @@ struct o2ib_peer {
 	struct mutex lock;		/* all of it, unless noted */
 	struct kref ref;		/* keeps only the memory */
 	bool removed;			/* from the table */
+	bool listed;			/* for operators and the owner */
 	u64 nid;
 	struct o2ib_ni *ni;
 	struct list_head lanes;		/* also readable under RCU */
@@ -139,10 +140,11 @@ struct o2ib_lane {
 	struct delayed_work watchdog;
 	unsigned long next_check;
 	unsigned long longest_wait;	/* of a message, at the last check */
-	unsigned long handshake_deadline;
+	unsigned long handshake_deadline;	/* later, for the answer to an ASK */
 	unsigned long last_used;	/* by the upper layer */
 
 	struct list_head turn_entry;	/* see pacing.c */
+	bool hurried;			/* likewise */
 	struct work_struct teardown;
 	struct work_struct freeing;
 	struct work_struct goodbye;

@@ -81,12 +81,27 @@ void o2ib_peer_stop_waiting(struct o2ib_peer *peer, struct o2ib_op *op,
 	o2ib_op_finish_later(op, reason);
 }
 
-void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason)
+/* All of them, unless @chosen is given. False if there were none. */
+static bool fail_those_waiting(struct o2ib_peer *peer, enum o2ib_reason reason,
+			       bool (*chosen)(const struct o2ib_op *op))
 {
+	unsigned int before = peer->nr_waiting;
 	struct o2ib_op *op, *next;
 
 	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry)
-		o2ib_peer_stop_waiting(peer, op, reason);
+		if (!chosen || chosen(op))
+			o2ib_peer_stop_waiting(peer, op, reason);
+	return peer->nr_waiting < before;
+}
+
+void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason)
+{
+	fail_those_waiting(peer, reason, NULL);
+}
+
+static bool has_another_way(const struct o2ib_op *op)
+{
+	return !o2ib_op_waits_for_replay(op);
 }
 
 /*
@@ -96,11 +111,8 @@ void o2ib_peer_fail_waiting(struct o2ib_peer *peer, enum o2ib_reason reason)
 bool o2ib_peer_outwait(struct o2ib_peer *peer, enum o2ib_reason reason)
 {
 	bool may_resume = o2ib_peer_may_resume(peer);
-	struct o2ib_op *op, *next;
 
-	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry)
-		if (!may_resume || !o2ib_op_waits_for_replay(op))
-			o2ib_peer_stop_waiting(peer, op, reason);
+	fail_those_waiting(peer, reason, may_resume ? has_another_way : NULL);
 	return may_resume;
 }
 
@@ -114,16 +126,15 @@ static enum o2ib_reason link_refusal(struct o2ib_ni *ni)
 	return refusal;
 }
 
+static bool is_repeat(const struct o2ib_op *op)
+{
+	return op->replayed;
+}
+
 /* Fails the repeats that no connection has taken yet. False if there were none. */
 bool o2ib_peer_fail_repeats(struct o2ib_peer *peer, enum o2ib_reason reason)
 {
-	unsigned int before = peer->nr_waiting;
-	struct o2ib_op *op, *next;
-
-	list_for_each_entry_safe(op, next, &peer->waiting, attempt.entry)
-		if (op->replayed)
-			o2ib_peer_stop_waiting(peer, op, reason);
-	return peer->nr_waiting < before;
+	return fail_those_waiting(peer, reason, is_repeat);
 }
 
 /* The window has closed. A message that came since the break is like any other now. */
@@ -138,8 +149,7 @@ void o2ib_peer_stop_outwaiting(struct o2ib_peer *peer)
 /* It was closed over one message, and has no ledger to take all the others. */
 static bool returns_its_queue(const struct o2ib_lane *lane)
 {
-	return READ_ONCE(lane->conn.reason) == O2IB_ABORTED && !lane->disowned &&
-	       !o2ib_lane_replays(lane);
+	return READ_ONCE(lane->conn.reason) == O2IB_ABORTED && !lane->disowned && !lane->in_ledger;
 }
 
 /* Messages that a closing connection never posted go ahead of those that wait. */

@@ -30,11 +30,17 @@ void o2ib_lane_watch(struct o2ib_lane *lane, unsigned long deadline)
 		check_at(lane, when);
 }
 
+/* A peer that hangs while its adapter still acknowledges sends neither a HELLO nor a TELL. */
+static bool awaits_session_message(const struct o2ib_lane *lane)
+{
+	return !lane->opened || lane->conn.replay.ask_due || lane->conn.replay.tally.asking;
+}
+
 static bool is_idle(const struct o2ib_lane *lane)
 {
 	const struct o2ib_conn *conn = &lane->conn;
 
-	return o2ib_conn_is_up(conn) && lane->opened && !lane->upcaller &&
+	return o2ib_conn_is_up(conn) && !awaits_session_message(lane) && !lane->upcaller &&
 	       !conn->queued[O2IB_STEP_ENDED] && !conn->credits.held &&
 	       time_after_eq(jiffies, lane->last_used + IDLE_AFTER);
 }
@@ -51,7 +57,7 @@ static unsigned long check_established(struct o2ib_lane *lane)
 	o2ib_lane_catch_up(lane);
 	/* That may have taken in something to acknowledge. */
 	until_keepalive = min(until_keepalive, o2ib_conn_keep_alive(conn));
-	if (!lane->opened && time_after_eq(jiffies, lane->handshake_deadline))
+	if (awaits_session_message(lane) && time_after_eq(jiffies, lane->handshake_deadline))
 		o2ib_conn_close_locked(conn, O2IB_CONNECT_TIMEOUT);
 	urgent = o2ib_lane_expire(lane);
 	if (conn->short_of_memory)

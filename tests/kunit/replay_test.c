@@ -386,6 +386,44 @@ static void a_message_with_another_way_does_not_wait(struct kunit *test)
 	EXPECT_OUTCOME(test, impatient.trip->received, O2IB_DISCONNECTED, 0);
 }
 
+static bool never_waits(struct o2ib_ni *ni, void *token)
+{
+	return false;
+}
+
+/* A GET that is cancelled closes the connection, while a PUT waits there for a credit. */
+static void cancel_ahead_of_a_queue(struct kunit *test)
+{
+	struct journey parked[DEPTH], queued;
+	int i;
+
+	for (i = 0; i < DEPTH; i++)
+		parked[i] = park(test, &parked_get);
+	queued = set_out(test, rig.a, &put);
+	scoped_guard(mutex, &rig_conn(rig.a)->lock)
+		KUNIT_EXPECT_EQ(test, rig_conn(rig.a)->queued[O2IB_STEP_CREDIT], 1);
+	o2ib_abort(rig.a, NID_B, &parked[0].trip->sent);
+	expect_arrival(test, queued);
+	for (i = 0; i < DEPTH; i++)
+		o2ib_discard(parked[i].trip->parked);
+}
+
+static void cancelling_sends_no_other_another_way(struct kunit *test)
+{
+	start(test, false);
+	o2ib_ni_filter_replay(rig.a, never_waits);
+	cancel_ahead_of_a_queue(test);
+}
+
+/* Records of closed connections that exceed max_conns leave no room for a ledger. */
+static void cancelling_spares_the_queue_without_a_ledger(struct kunit *test)
+{
+	start(test, false);
+	atomic_add(o2ib_params.max_conns, &o2ib_objects.conn_records);
+	cancel_ahead_of_a_queue(test);
+	atomic_sub(o2ib_params.max_conns, &o2ib_objects.conn_records);
+}
+
 static void a_peer_that_restarted_is_a_stranger(struct kunit *test)
 {
 	struct journey journey;
@@ -518,6 +556,52 @@ static void copies_do_not_starve_a_connection_of_buffers(struct kunit *test)
 		expect_arrival(test, journeys[i]);
 }
 
+/* B has nothing to send, so by itself it would acknowledge only when that is due. */
+static void short_of_buffers_it_asks_for_an_acknowledgement(struct kunit *test)
+{
+	struct journey journeys[3];
+	struct o2ib_conn *conn;
+	int i;
+
+	start(test, false);
+	conn = rig_conn(rig.a);
+	KUNIT_ASSERT_TRUE(test, eventually(list_empty_careful(&conn->sq.kept_buffers) &&
+					   list_empty_careful(&conn->sq.busy_buffers)));
+	rig_stop_watchdog(rig_conn(rig.b));
+	scoped_guard(mutex, &conn->lock)
+		o2ib_conn_trim(conn);
+	fake.out_of_memory = true;
+	for (i = 0; i < ARRAY_SIZE(journeys); i++)
+		journeys[i] = set_out(test, rig.a, &small);
+	for (i = 0; i < ARRAY_SIZE(journeys); i++)
+		expect_arrival(test, journeys[i]);
+}
+
+#ifdef O2IB_HAVE_DISABLE_WORK
+/* Other teardowns have every turn, and never end. */
+static void resuming_waits_for_no_other_teardown(struct kunit *test)
+{
+	int turns = num_online_cpus();
+
+	o2ib_params.tunables.conns_per_peer = turns + 1;
+	start(test, false);
+	KUNIT_ASSERT_TRUE(test, eventually(o2ib_ni_stat(rig.b, O2IB_STAT_ESTABLISHED) == turns + 1));
+	/* Until all that was sent has been acknowledged. */
+	msleep(1500);
+	fake.hold_qp_destroy = true;
+	disable_delayed_work_sync(rig_pace_review);
+	cut(rig.a, O2IB_DEVICE_CHANGED);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&fake.held_destroys) >= turns));
+	expect_deliveries(test, 1);
+	enable_delayed_work(rig_pace_review);
+}
+#else
+static void resuming_waits_for_no_other_teardown(struct kunit *test)
+{
+	kunit_skip(test, "this kernel cannot disable a work item");
+}
+#endif
+
 static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(each_step_of_each_kind),
 	KUNIT_CASE_SLOW(each_step_with_the_other_extensions),
@@ -532,6 +616,8 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(a_message_that_failed_is_not_sent_again),
 	KUNIT_CASE_SLOW(the_window_closes),
 	KUNIT_CASE_SLOW(a_message_with_another_way_does_not_wait),
+	KUNIT_CASE_SLOW(cancelling_sends_no_other_another_way),
+	KUNIT_CASE_SLOW(cancelling_spares_the_queue_without_a_ledger),
 	KUNIT_CASE_SLOW(a_peer_that_restarted_is_a_stranger),
 	KUNIT_CASE_SLOW(an_operator_or_a_protocol_error_ends_the_session),
 	KUNIT_CASE_SLOW(a_false_count_ends_the_session),
@@ -540,6 +626,8 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(a_request_that_is_late_is_withdrawn),
 	KUNIT_CASE_SLOW(an_idle_session_keeps_no_copies),
 	KUNIT_CASE_SLOW(copies_do_not_starve_a_connection_of_buffers),
+	KUNIT_CASE_SLOW(short_of_buffers_it_asks_for_an_acknowledgement),
+	KUNIT_CASE_SLOW(resuming_waits_for_no_other_teardown),
 	{}
 };
 
