@@ -25,7 +25,7 @@ static enum type type_option(const char *key, enum type otherwise)
 
 	if (!name)
 		return otherwise;
-	for (enum type type = CONNREQ; type <= GET_DATA; type++)
+	for (enum type type = CONNREQ; type <= WITHDRAW; type++)
 		if (type_name(type) && !strcmp(type_name(type), name))
 			return type;
 	die("'%s' is no type of message", name);

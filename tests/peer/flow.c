@@ -11,7 +11,7 @@ static bool is_request(enum type type)
 
 static bool costs_credit(enum type type)
 {
-	return type == IMMEDIATE || is_request(type);
+	return type == IMMEDIATE || type == WITHDRAW || is_request(type);
 }
 
 struct message *compose(const struct link *link, enum type type)
@@ -47,6 +47,17 @@ void flow_start(struct link *link, int depth)
 	link->target_credits = depth;
 }
 
+/* With replay, a count stands in the place of our stamp. */
+static bool is_addressed_to_us(struct link *link, uint64_t stamp)
+{
+	uint64_t before = link->acknowledged;
+
+	if (!(link->extensions & REPLAY))
+		return stamp == link->stamp;
+	link->acknowledged = stamp;
+	return stamp >= before && stamp <= link->sent;
+}
+
 static const char *flaw_on_link(struct link *link, const struct message *message)
 {
 	const char *flaw = message_flaw(message);
@@ -56,8 +67,8 @@ static const char *flaw_on_link(struct link *link, const struct message *message
 	if (get(message, F_SRC_NID) != target_nid ||
 	    get(message, F_SRC_STAMP) != link->target_stamp ||
 	    get(message, F_DST_NID) != link->nid ||
-	    get(message, F_DST_STAMP) != link->stamp)
-		return "a wrong NID or stamp";
+	    !is_addressed_to_us(link, get(message, F_DST_STAMP)))
+		return "a wrong NID, stamp or count";
 	if (link->credits > link->depth)
 		return "credits that it did not hold";
 	if (link->target_credits < 0)
@@ -95,6 +106,7 @@ struct message *flow_take(struct link *link)
 	STAILQ_REMOVE_HEAD(&link->inbox, next);
 	switch (message->type) {
 	case IMMEDIATE:
+	case WITHDRAW:
 	case GET_REQ:
 	case GET_SHORT:
 	case PUT_DONE:
@@ -120,6 +132,9 @@ void flow_spend(struct link *link, struct message *message)
 	set(message, F_CREDITS, link->owed);
 	link->target_credits += link->owed;
 	link->owed = 0;
+	link->sent++;
+	if (link->extensions & REPLAY)
+		set(message, F_DST_STAMP, link->seen.messages);
 }
 
 static void transmit(struct link *link, struct message *message)

@@ -267,7 +267,7 @@ static bool shows_kernel_address(const struct message *message)
 		uint64_t value;
 
 		if (layout[field].size != 8 || !message_has(message, field) ||
-		    field == F_MATCH || field == F_PUT_DATA)
+		    field == F_MATCH || field == F_PUT_DATA || layout[field].part == SESSION)
 			continue;
 		value = get(message, field);
 		if (value >= 0xffff800000000000 && value != NO_ACK &&

@@ -48,7 +48,8 @@ static const char *flaw_in_send(const struct link *link,
 
 	if (message->size > BUFFER_SIZE && !(link->extensions & LARGE))
 		return "too long a send";
-	if (message->type >= GET_SHORT && !(link->extensions & LARGE))
+	if (message->type >= GET_SHORT &&
+	    !(link->extensions & (message->type >= HELLO ? REPLAY : LARGE)))
 		return "a type that was not agreed";
 	if (message->invalidates && !(link->extensions & INVALIDATE))
 		return "an invalidation that was not agreed";

@@ -67,6 +67,7 @@ struct link {
 	int depth;
 	int credits, reserved, owed;	/* C, R and O of the protocol */
 	int target_credits;		/* the most that its C can be */
+	uint64_t sent, acknowledged;	/* messages, as replay counts them */
 	struct message_queue inbox, outbox;
 
 	LIST_HEAD(, transfer) transfers;

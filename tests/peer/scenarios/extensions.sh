@@ -4,6 +4,8 @@
 # which the module has used an extension that was not agreed.
 
 PACK=1 LARGE=2 INVALIDATE=4 ALL=7
+# Replay has scenarios of its own. The module offers it here too, and is turned down.
+REPLAY=8
 EXTENSION_NAMES=(none pack large 'pack large' invalidate 'pack invalidate'
 	'large invalidate' 'pack large invalidate')
 PING_MATCH=$((1 << 63))
@@ -45,7 +47,7 @@ each_offer() {
 		module_used $offer
 		hang_up
 	done
-	connect extensions=0xfa
+	connect extensions=0xf2
 	expect credits=$LARGE
 	agreed $LARGE
 }
@@ -65,7 +67,7 @@ each_answer() {
 accepted_beyond() {
 	start_run dial op=ping
 	peer c request
-	expect credits="$1" msg_size=4096
+	expect credits=$(($1 | REPLAY)) msg_size=4096
 	peer c accept extensions="$2"
 	run_fails dial bad_limits
 	named bad_limits
@@ -89,7 +91,7 @@ each_switch() {
 		module_used $rest
 		hang_up
 	done
-	accepted_beyond $ALL 0x0f
+	accepted_beyond $ALL 0x17
 }
 
 extended_dialects() {
@@ -187,7 +189,7 @@ odd_packs() {
 # bad_send EXTENSIONS REASON MESSAGE...: all in one send, on a new connection.
 bad_send() {
 	local member
-	connect extensions="$1" manual $dialect
+	connect extensions="$1" manual ${dialect-}
 	for member in "${@:3:$#-3}"; do
 		peer c send $member more
 	done
