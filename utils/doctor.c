@@ -199,26 +199,40 @@ static long netdev_number(json_object *net, const char *file)
 	return read_value(path, value) ? atol(value) : 0;
 }
 
+/* The established connections from @net to @peer. */
+static json_object *read_conns(json_object *net, const char *peer)
+{
+	static const char *const keys[] = { "id", "state", "local_nid", "peer_nid", "path_mtu", NULL };
+	json_object *all, *conns = json_object_new_array();
+	char pattern[128];
+
+	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/conns_by_peer/%s/*", peer);
+	all = read_directories(pattern, keys);
+	for_each_item(conn, all)
+		if (has_text(conn, "local_nid", get_text(net, "nid")) &&
+		    has_text(conn, "state", "established"))
+			json_object_array_add(conns, json_object_get(conn));
+	json_object_put(all);
+	return conns;
+}
+
 /* The end that connects chooses the path MTU, and nothing holds it to the other's. */
 static int check_mtu(json_object *net, const char *peer)
 {
 	static const struct diagnosis too_small = {
 		"mtu", "mtu_too_small", "give both ends the same MTU, and run 'o2ibctl disconnect all'"
 	};
-	static const char *const keys[] = { "local_nid", "peer_nid", "path_mtu", NULL };
 	long mtu = netdev_number(net, "mtu");
-	char pattern[128], words[128];
 	int code = EXIT_OK;
 	json_object *conns;
+	char words[128];
 
 	/* With room for the largest path MTU, no connection need be read. */
 	if (netdev_number(net, "type") != ARPHRD_ETHER || mtu >= 4096 + ROCE_OVERHEAD)
 		return EXIT_OK;
-	snprintf(pattern, sizeof(pattern), SYSFS_ROOT "/conns_by_peer/%s/*", peer);
-	conns = read_directories(pattern, keys);
+	conns = read_conns(net, peer);
 	for_each_item(conn, conns) {
-		if (code || !has_text(conn, "local_nid", get_text(net, "nid")) ||
-		    get_number(conn, "path_mtu") + ROCE_OVERHEAD <= mtu)
+		if (code || get_number(conn, "path_mtu") + ROCE_OVERHEAD <= mtu)
 			continue;
 		snprintf(words, sizeof(words), "the path MTU is %lld, and %s has an MTU of %ld",
 			 get_number(conn, "path_mtu"), get_text(net, "netdev"), mtu);
@@ -271,6 +285,32 @@ static int check_ping(json_object *net, const char *nid, bool sample)
 	return code;
 }
 
+/* A ping has just opened one, and its directory appears a moment later. */
+static json_object *await_conns(json_object *net, const char *peer)
+{
+	json_object *conns = read_conns(net, peer);
+
+	for (int tries = 100; tries && !json_object_array_length(conns); tries--) {
+		json_object_put(conns);
+		usleep(10000);
+		conns = read_conns(net, peer);
+	}
+	return conns;
+}
+
+/* Replay lets a transfer succeed although it broke its connection. */
+static bool has_lost_one_of(json_object *before, json_object *net, const char *peer)
+{
+	json_object *now = read_conns(net, peer);
+	size_t kept = 0;
+
+	for_each_item(old, before)
+		for_each_item(conn, now)
+			kept += get_number(conn, "id") == get_number(old, "id");
+	json_object_put(now);
+	return kept < json_object_array_length(before);
+}
+
 static int check_transfer(json_object *net, const char *op, const char *nid, bool *possible)
 {
 	static const struct diagnosis lost = {
@@ -279,7 +319,7 @@ static int check_transfer(json_object *net, const char *op, const char *nid, boo
 		"large", "wrong_bytes", "stop using this path, and check the adapters' firmware and both nodes' memory"
 	};
 	long long timeout_ms = time_allowed();
-	json_object *run;
+	json_object *run, *conns;
 	char plan[256];
 	int code;
 
@@ -287,6 +327,7 @@ static int check_transfer(json_object *net, const char *op, const char *nid, boo
 	if (!timeout_ms)
 		return unchecked("large", nid, "the deadline has passed");
 	run = json_object_new_object();
+	conns = await_conns(net, nid);
 	snprintf(plan, sizeof(plan), "op=%s nid=%s size=%u count=1 verify=1 timeout_ms=%lld%s%s",
 		 op, nid, O2IB_MTU, timeout_ms, *source_of(net) ? " source=" : "", source_of(net));
 	code = selftest_run(plan, run);
@@ -299,8 +340,11 @@ static int check_transfer(json_object *net, const char *op, const char *nid, boo
 		code = found(&damaged, nid, "a transfer arrived with wrong bytes");
 	else if (get_number(run, "failed"))
 		code = found(&lost, nid, get_text(run, "error"));
+	else if (has_lost_one_of(conns, net, nid))
+		code = found(&lost, nid, "the connection broke during a large transfer");
 	else if (!code)
 		record("large", "ok", "a %s of 1 MiB was verified", op);
+	json_object_put(conns);
 	json_object_put(run);
 	return code;
 }
