@@ -12,7 +12,7 @@ search() (
 	spin -DFIRST="$1" -DSECOND="$2" -DSECONDS_SENDER="$3" ${4:+-D"$4"} \
 		-DDEPTH="${MODEL_DEPTH:-1}" -DBREAKS="${MODEL_BREAKS:-1}" \
 		-a "$TOP/tests/model/replay.pml"
-	gcc -w -DSAFETY -DCOLLAPSE -DNOREDUCE -o pan pan.c
+	gcc -w -DSAFETY -DCOLLAPSE -DNOREDUCE -DVECTORSZ=2048 -o pan pan.c
 	./pan -n -w22 >verdict
 	grep -E 'pan:|errors|states, stored' verdict
 )
@@ -32,6 +32,8 @@ catches() {
 for kind in IMMEDIATE PUT_REQ GET_REQ; do
 	check "one $kind arrives once, wherever the break" holds $kind nothing 0
 done
+check "so do a PUT and a GET that compete for credits" holds PUT_REQ GET_REQ 0
+MODEL_BREAKS=2 check "and two IMMEDIATEs, if the replay breaks too" holds IMMEDIATE IMMEDIATE 0
 for pair in ${MODEL_PAIRS-}; do
 	IFS=, read -ra arguments <<<"$pair"
 	check "so does each of $pair" holds "${arguments[@]}"
