@@ -21,7 +21,7 @@ LUSTRE_SECTIONS="counts sleep lst memory peers pause files"
 # A tarball has no history to build the release from, and real hosts build their own modules.
 can_run_release() { [ -z "${HOSTS-}${BORROW-}" ] && has_release; }
 
-: "${ARMS:=stock ours control ours-stock stock-ours replay$(! can_run_release || echo ' release')}"
+: "${ARMS:=stock ours control ours-stock stock-ours no-replay$(! can_run_release || echo ' release')}"
 : "${DEPTHS:=8 32}"
 : "${DURATION:=1}" "${BUDGET:=1040}" "${OUT:=$TOP/build/bench}"
 SAMPLES=$OUT/samples.jsonl

@@ -28,6 +28,7 @@ struct o2ib_params o2ib_params = {
 	.pack_messages = 1,
 	.large_messages = 1,
 	.remote_invalidate = 1,
+	.replay = 1,
 	.replay_window = 10,
 };
 

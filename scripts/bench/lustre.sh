@@ -5,7 +5,7 @@
 # The drivers of lst's client and of its server.
 declare -A ARM_DRIVERS=([stock]="stock stock" [control]="stock stock" [ours]="ours ours"
 	[ours-stock]="ours stock" [stock-ours]="stock ours" [release]="release release"
-	[shared]="shared shared" [replay]="replay replay")
+	[shared]="shared shared" [no-replay]="no-replay no-replay")
 
 MLX5_PROFILE='driver=1 sges=30 inline_bytes=256'
 
@@ -66,7 +66,7 @@ section_counts() {
 	[ -n "$(lst_rows)" ] || return 0
 	start_over
 	for depth in $DEPTHS; do
-		for arm in $(pure_arms) $(chosen_arms replay); do
+		for arm in $(pure_arms) $(chosen_arms no-replay); do
 			say "counts: $arm at depth $depth"
 			nodes probes_on
 			attempt_turn counts "$arm" "$depth" 0

@@ -303,8 +303,8 @@ lnet_begin() {
 	site_modprobe lnet_selftest
 }
 
-# driver_up ours|shared|release|stock DEPTH [ADAPTER_PARAMETER...]: freshly loaded, even
-# if it is the one in use.
+# driver_up ours|shared|no-replay|release|stock DEPTH [ADAPTER_PARAMETER...]: freshly
+# loaded, even if it is the one in use.
 driver_up() {
 	local from=$STATE options=("peer_credits=$2")
 	[ -d /sys/module/lnet ] || lnet_begin
@@ -314,7 +314,7 @@ driver_up() {
 	: >$STATE/nets
 	[ "$1" != release ] || from+=/release
 	[ "$1" != shared ] || options+=(shared_receive=1)
-	[ "$1" != replay ] || options+=(replay=1)
+	[ "$1" != no-replay ] || options+=(replay=0)
 	if [ "$1" = stock ]; then
 		insmod "$SITE_MODULES/ko2iblnd.ko" "${options[@]}"
 	else

@@ -80,22 +80,22 @@ def lst_mixed(samples: Samples) -> Iterator[Row]:
             yield {**row, "Target": "≥ 1.0"}
 
 
-def lst_beside_release(samples: Samples) -> Iterator[Row]:
+def beside_our_own(samples: Samples, arm: str, titles: tuple[str, str]) -> Iterator[Row]:
+    """Ours may be no slower than another arm of ours. Its column comes first."""
     for names, case in cases(samples.where(section="lst")):
         figure = bandwidth if case.items[0]["bytes"] else rate
-        release, ours = case.where(arm="release"), case.where(arm="ours")
-        if release.items:
-            yield {**names, "Release": release.spread(figure), "Ours": ours.spread(figure),
-                   **at_least(ours.over(release, rate), 0.95, noise(case))}
+        other, ours = case.where(arm=arm), case.where(arm="ours")
+        if other.items:
+            yield {**names, titles[0]: other.spread(figure), titles[1]: ours.spread(figure),
+                   **at_least(ours.over(other, rate), 0.95, noise(case))}
+
+
+def lst_beside_release(samples: Samples) -> Iterator[Row]:
+    return beside_our_own(samples, "release", ("Release", "Ours"))
 
 
 def lst_with_replay(samples: Samples) -> Iterator[Row]:
-    for names, case in cases(samples.where(section="lst")):
-        figure = bandwidth if case.items[0]["bytes"] else rate
-        off, on = case.where(arm="ours"), case.where(arm="replay")
-        if on.items:
-            yield {**names, "Off": off.spread(figure), "On": on.spread(figure),
-                   **at_least(on.over(off, rate), 0.95, noise(case))}
+    return beside_our_own(samples, "no-replay", ("Off", "On"))
 
 
 def lst_beside_verbs(samples: Samples) -> Iterator[Row]:

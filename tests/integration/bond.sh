@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Traffic survives the failover of an active-backup bond, and the listener
 # follows one that spans two RDMA devices.
-# faults: F19
+# faults: F19 F37
 # kernels: 6.1 6.12
 # needs: guests
 # suite: faults
@@ -35,21 +35,30 @@ listens_on() {
 		rdma resource show cm_id | grep 'link $1/.*LISTEN'"
 }
 
+goes_on() {
+	for _ in {1..15}; do
+		! on a moving 2 || return 0
+		revive_cm bond0
+	done
+	return 1
+}
+
 make_bond
-both "device_add $PROVIDER bond0; IF=bond0 load timeout=5"
+both "device_add $PROVIDER bond0; IF=bond0 load replay_window=40"
 check "a bond carries traffic" flows
-traffic_start a put
+traffic_start a put --timeout 50
 fail_over eth0 eth1
-check "the load goes on over the backup" on a moving
+check "the load goes on over the backup" goes_on
 fail_over eth1 eth0
-check "and back over the first" on a moving
+check "and back over the first" goes_on
 for _ in 1 2 3; do
 	fail_over eth0 eth1
-	on a moving
+	goes_on
 	fail_over eth1 eth0
 done
-check "and through six failovers more" on a moving
-check "with no wrong byte" traffic_stop a
+check "and through six failovers more" goes_on
+check "with no message failed, wrong or repeated" traffic_stop a '.failed == 0 and .sessions == 1'
+check "though connections were replaced" on a "exceeds 'nets/*/stats/resumes' 0"
 check "nothing is left" settled
 
 make_bond

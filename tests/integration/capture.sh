@@ -45,7 +45,7 @@ all_types_appear() {
 
 # tshark knows stock's protocol, which is what one end without extensions gets.
 on a load
-on b load pack_messages=0 large_messages=0 remote_invalidate=0
+on b load pack_messages=0 large_messages=0 remote_invalidate=0 replay=0
 capture_start "$pcap"
 on a "o2ibctl ping $B
 	o2ibctl bench put $B --size 100,8K --count 12
@@ -59,7 +59,7 @@ check "tshark decodes each type of message as LNET" all_types_appear
 check "and no type that the protocol lacks" fails grep -vE '^0x(c[01]|d[0-7])' "$T/types"
 check "no kernel address is on the wire" no_kernel_address
 
-on b 'o2ibctl set_param pack_messages=1 large_messages=1 remote_invalidate=1'
+on b 'o2ibctl set_param pack_messages=1 large_messages=1 remote_invalidate=1 replay=1'
 capture_start "$pcap"
 on a "o2ibctl bench put $B --size 101,4K,8K --count 48 --concurrency 24
 	o2ibctl bench get $B --size 4K,8K --count 12

@@ -199,7 +199,8 @@ check "peer show" json ".peers == [{nid: \"$B\", local_nid: \"$A\", state: \"up\
 check "conn show has the agreed depth, not the wished one" json \
 	".conns | length == 1 and (.[0] | .peer_nid == \"$A\" and .role == \"passive\" and
 	 .queue_depth == 8 and .max_frags == 256 and .max_msg_size == 4608 and
-	 .local_port == 987 and .peer_port < 1024 and .path_mtu > 0 and .extensions == \"pack large invalidate\")" \
+	 .local_port == 987 and .peer_port < 1024 and .path_mtu > 0 and
+	 .extensions == \"pack large invalidate replay\")" \
 	on b o2ibctl conn show "$A" --json
 check "counters count, and reset" at a counted
 

@@ -82,6 +82,9 @@ check "the node with too small an MTU finds that by itself" \
 	at b exits 1 'path MTU is 4096, and eth0 has an MTU of 1500' o2ibctl doctor --local
 check "a wrong MTU is named" at a exits 1 'same MTU' o2ibctl doctor "$B" --timeout 3
 on b 'ip link set eth0 mtu 4200'
+on a "eventually 30 o2ibctl ping $B; o2ibctl fault add break all --every 3 --count 1"
+check "so is a break that replay hides" at a exits 1 'broke during a large' o2ibctl doctor "$B"
+on a o2ibctl fault del all
 
 carrier a eth0 off
 on a link_is no_carrier

@@ -22,17 +22,22 @@ restore a
 check "then it serves" flows
 
 check "the device is removed under an idle connection" remove a
-check "a send then blames this node" ping_fails a 8 local down
+check "a send then waits out the replay window, and blames this node" ping_fails a 13 local down
 restore a
 check "traffic resumes" flows
 
-for op in put get; do
-	traffic_start_both $op
-	check "the device is removed under ${op}s within 5 s" remove a
-	restore a
-	check "the ${op}s of both nodes resume" both_loads_move
-	check "with no wrong byte at a" traffic_stop a '.sessions > 1'
-	check "nor at b" traffic_stop b
+outcomes=('.sessions > 1' '.failed == 0')
+for replay in 0 1; do
+	both "o2ibctl set_param replay=$replay"
+	settled
+	for op in put get; do
+		traffic_start_both $op
+		check "replay=$replay: the device is removed under ${op}s within 5 s" remove a
+		restore a
+		check "the ${op}s of both nodes resume" both_loads_move
+		check "with no wrong byte at a, and ${outcomes[replay]}" traffic_stop a "${outcomes[replay]}"
+		check "nor at b" traffic_stop b
+	done
 done
 settled
 

@@ -13,8 +13,7 @@ LIMIT=240
 WITH_LUSTRE+=" . $TOP/tests/interop/lib/filesystem.sh;"
 
 start() {
-	lustre_each "fs_load ours 'options o2iblnd replay=1'" \
-		"fs_load $1 'options o2iblnd replay=1'; server_start $B"
+	lustre_each "fs_load ours" "fs_load $1; server_start $B"
 	lustre_on a "client_start $B"
 }
 

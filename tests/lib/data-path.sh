@@ -21,10 +21,11 @@ check_data_path() {
 	done
 	check "${label}get without the promise of a full reply" \
 		bench b get --size 1,65537 --no-full-reply --count 2
-	check "${label}both ends used every extension" both "reads 'conns/*/extensions' 'pack large invalidate'"
+	check "${label}both ends used every extension" \
+		both "reads 'conns/*/extensions' 'pack large invalidate replay'"
 	check "${label}nothing is left" settled
 
-	on b 'o2ibctl set_param pack_messages=0 large_messages=0 remote_invalidate=0'
+	on b 'o2ibctl set_param pack_messages=0 large_messages=0 remote_invalidate=0 replay=0'
 	for op in put get; do
 		check "$label$op: with no extension, as towards stock" \
 			bench a $op --size 3976,3977,65537 --offset 4095 --count 2

@@ -127,4 +127,5 @@ at_rest() {
 show_state() {
 	grep -rv '^0$' $SYS/objects $SYS/closed $SYS/refused $SYS/nets/*/{link,stats}
 	cat /sys/kernel/debug/o2iblnd/conns
+	rdma resource show qp
 }

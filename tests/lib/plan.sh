@@ -43,6 +43,7 @@ share_tests() {
 }
 
 # find_tests NAME...: a path, a test's name, or what comes before a "-" in it.
+# A test that takes an hour runs only by its full name.
 find_tests() {
 	local name
 	for name in "$@"; do
@@ -50,7 +51,7 @@ find_tests() {
 			realpath "$name"
 		else
 			find "$TOP/tests" -mindepth 2 -maxdepth 2 ! -path '*/lib/*' \
-				\( -name "$name.sh" -o -name "$name-*.sh" \) | sort |
+				\( -name "$name.sh" -o -name "$name-*.sh" ! -path '*/long/*' \) | sort |
 				grep . || die "there is no test named $name"
 		fi
 	done

@@ -8,7 +8,7 @@
 # netem stays in place, as rxe takes the moment between two disciplines for a fatal error.
 prepare() {
 	stay_responsive "$1"
-	on "$1" "tc qdisc add dev eth0 root netem; load replay=1 ${*:2}"
+	on "$1" "tc qdisc add dev eth0 root netem; load ${*:2}"
 }
 
 # Each fault takes a node and a number of seconds.

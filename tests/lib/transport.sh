@@ -81,6 +81,13 @@ no_carrier() {
 	carrier "$1" eth0 on
 }
 
+# revive_cm INTERFACE: Soft-RoCE fails the CM's own queue pair for good if one of its packets
+# meets a dead link. No driver can connect until the device has been added again.
+revive_cm() {
+	both "if rdma resource show qp type GSI | grep 'state ERR'; then
+		device_delete $PROVIDER; device_add $PROVIDER $1; fi"
+}
+
 # settled: once they disconnect, every message has ended and nothing is left.
 settled() { both 'eventually 40 at_rest || { show_state; false; }'; }
 

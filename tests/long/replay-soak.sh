@@ -24,6 +24,7 @@ some_faults() {
 		fault=${faults[RANDOM % 4]} node=${nodes[RANDOM % 2]} seconds=$((RANDOM % 4 + 1))
 		echo "$fault $node $seconds" | tee -a "$T/schedule"
 		"$fault" "$node" "$seconds"
+		revive_cm eth0
 		sleep 3
 	done
 }

@@ -17,7 +17,7 @@ check "the two nodes run different builds" \
 
 for dialler in a b; do
 	check "$dialler connects" on $dialler o2ibctl ping "$(nid_of_peer $dialler)"
-	check "with every extension" both "reads 'conns/*/extensions' 'pack large invalidate'"
+	check "with every extension that the release has" both "reads 'conns/*/extensions' 'pack large invalidate'"
 	for node in a b; do
 		for op in put get; do
 			check "$node's ${op}s are verified" \
@@ -27,3 +27,12 @@ for dialler in a b; do
 	check "and so are packed ones" bench a put --size 1000 --concurrency 32 --count 200
 	settled
 done
+
+fails_with_its_connection() {
+	traffic_start a put
+	on a "o2ibctl fault add break all --count 1; eventually 20 exceeds 'nets/*/stats/failed_*' 0"
+	on a "moving 90; reads 'nets/*/stats/resumes' 0"
+	traffic_stop a '.failed > 0'
+}
+
+check "a broken connection fails its messages, as in the release" fails_with_its_connection
