@@ -8,6 +8,9 @@
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
+# Which of these closes a silent connection depends on how the device gives up.
+SILENCE='send_timeout|unreachable|broken'
+
 # It goes without a word, as after a crash.
 reload_silently() {
 	old_conn=$(on a "o2ibctl stats reset >/dev/null; cat \$SYS/conns/*/id")
@@ -37,13 +40,26 @@ check "its new stamp retires the old connection" closed_once peer_restarted
 check "and the new one stays" only_conn passive
 check "traffic flows" flows
 
+# The device gives up well before this deadline, and the redial meets the peer's new life.
+on a "echo 60 >\$SYS/nets/*/timeout"
 reload_silently
-check "the survivor sends first, and meets silence" ping_fails a 30 network .
-# Our deadline races with the device, which gives up in one of two ways.
-check "which ends the old connection" closed_once 'send_timeout|unreachable|broken'
+check "the survivor sends first, and learns of the restart" ping_fails a 30 remote restarted
+check "having lost the old connection" closed_once "$SILENCE"
+check "its next message goes through" on a o2ibctl ping "$B"
+
+both unload
+on a load timeout=5 replay=0
+on b load
+flows
+reload_silently
+check "without replay, it only meets silence" ping_fails a 30 network .
+check "which ends the old connection" closed_once "$SILENCE"
 check "traffic returns" flows
 check "on a connection that the survivor dialled" only_conn active
 
+both unload
+on a load timeout=5
+on b load
 traffic_start a put
 reset b
 on b load
