@@ -144,14 +144,26 @@ void o2ib_ledger_open(struct o2ib_peer *peer, struct o2ib_lane *lane)
 		open_window(peer, lane->conn.reason);
 }
 
-/* What the peer says that it received. This may free @ledger. */
-void o2ib_ledger_note_count(struct o2ib_peer *peer, struct o2ib_ledger *ledger, u64 count)
+/* A peer that has restarted may answer before its HELLO, when only its stamp shows that. */
+static void peer_has_no_record(const struct o2ib_lane *talker, struct o2ib_ledger *ledger)
 {
+	struct o2ib_peer *peer = talker->peer;
+	bool restarted = ledger->lane &&
+			 ledger->lane->conn.remote.stamp != talker->conn.remote.stamp;
+
+	if (ledger->has_messages)
+		o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming", jiffies,
+				 restarted ? O2IB_PEER_RESTARTED : O2IB_DISCONNECTED);
+	end_ledger(peer, ledger, restarted ? O2IB_PEER_RESTARTED : O2IB_OK);
+}
+
+/* What the peer says, on @talker, that it received. This may free @ledger. */
+void o2ib_ledger_note_count(const struct o2ib_lane *talker, struct o2ib_ledger *ledger, u64 count)
+{
+	struct o2ib_peer *peer = talker->peer;
+
 	if (count == O2IB_COUNT_UNKNOWN) {
-		if (ledger->has_messages)
-			o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming", jiffies,
-					 O2IB_DISCONNECTED);
-		end_ledger(peer, ledger, O2IB_OK);
+		peer_has_no_record(talker, ledger);
 	} else if (!o2ib_count_is_possible(&ledger->tally, count) ||
 		   (ledger->told && count != ledger->peers_count)) {
 		o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming", jiffies,

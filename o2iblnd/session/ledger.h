@@ -29,7 +29,7 @@ struct o2ib_ledger {
 
 /* ledger.c */
 void o2ib_ledger_open(struct o2ib_peer *peer, struct o2ib_lane *lane);
-void o2ib_ledger_note_count(struct o2ib_peer *peer, struct o2ib_ledger *ledger, u64 count);
+void o2ib_ledger_note_count(const struct o2ib_lane *talker, struct o2ib_ledger *ledger, u64 count);
 unsigned long o2ib_ledgers_tend(struct o2ib_peer *peer);
 void o2ib_ledgers_end(struct o2ib_peer *peer, enum o2ib_reason reason);
 bool o2ib_ledgers_have_messages(const struct o2ib_peer *peer);

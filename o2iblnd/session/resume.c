@@ -31,13 +31,13 @@ static struct o2ib_lane *lane_named(struct o2ib_peer *peer, u64 name)
 }
 
 /* The peer may have closed a connection that we think is up. Its question then waits. */
-static void hear_question(struct o2ib_peer *peer, const struct o2ib_note *question)
+static void hear_question(const struct o2ib_lane *talker, const struct o2ib_note *question)
 {
-	struct o2ib_ledger *ledger = ledger_named(peer, question->name, false);
-	struct o2ib_lane *lane = lane_named(peer, question->name);
+	struct o2ib_ledger *ledger = ledger_named(talker->peer, question->name, false);
+	struct o2ib_lane *lane = lane_named(talker->peer, question->name);
 
 	if (ledger) {
-		o2ib_ledger_note_count(peer, ledger, question->value);
+		o2ib_ledger_note_count(talker, ledger, question->value);
 	} else if (lane) {
 		o2ib_teardown_hurry(lane);
 		o2ib_conn_close(&lane->conn, O2IB_DISCONNECTED);
@@ -57,9 +57,9 @@ static void hear(struct o2ib_peer *peer, struct o2ib_lane *lane)
 
 	ledger = answered ? ledger_named(peer, answer.name, true) : NULL;
 	if (ledger)
-		o2ib_ledger_note_count(peer, ledger, answer.value);
+		o2ib_ledger_note_count(lane, ledger, answer.value);
 	if (asked)
-		hear_question(peer, &question);
+		hear_question(lane, &question);
 }
 
 /*

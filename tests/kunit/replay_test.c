@@ -436,9 +436,7 @@ static void a_peer_that_restarted_is_a_stranger(struct kunit *test)
 	rig.b = rig_try_ni("b", DEPTH, &why);
 	KUNIT_ASSERT_FALSE(test, IS_ERR(rig.b));
 	mend();
-	KUNIT_ASSERT_TRUE(test, finished(journey.trip->sent));
-	KUNIT_EXPECT_NE(test, journey.trip->sent.result.error, 0);
-	o2ib_discard(journey.trip->parked);
+	expect_failure(test, journey, O2IB_PEER_RESTARTED);
 	expect_deliveries(test, 2);
 }
 

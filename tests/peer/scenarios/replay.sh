@@ -177,12 +177,19 @@ no_record_fails_the_messages() {
 	stalled_put
 	cut_and_be_asked stamp=2
 	tell $NO_RECORD
+	run_fails bulk peer_restarted
 	greet c $((IDENTITY + 1))
 	peer c set manual=0
-	end_run bulk
-	expect failed=1
 	peer c state
 	expect puts=0
+	end_sessions
+	hang_up
+
+	# With the same stamp, the peer has only forgotten the connection.
+	stalled_put
+	cut_and_be_asked
+	tell $NO_RECORD
+	run_fails bulk disconnected
 	end_sessions
 }
 
