@@ -20,6 +20,10 @@
  * time limit. So the first attempt has a short one, and is repeated if it fails.
  */
 #define HASTY_RESOLVE_MS	500
+/* How long a teardown waits for an RTU that may be in the CM's queue already. */
+#define RTU_GRACE		HZ
+/* The CM repeats an accept for about this long. */
+#define ACCEPT_LIFETIME		(70 * HZ)
 #define ENDLESS_RETRIES		7
 #define LOWEST_SOURCE_PORT	512
 #define SOURCE_PORTS		(O2IB_PRIVILEGED_PORTS - LOWEST_SOURCE_PORT)
@@ -307,6 +311,24 @@ void o2ib_conn_accept(struct o2ib_conn *conn)
 		o2ib_conn_close_locked(conn, O2IB_CM_FAILED);
 }
 
+/*
+ * Data can establish a passive connection before the CM has handled the peer's RTU. To destroy
+ * the id then would send a reject, which a peer that is established does not expect.
+ *
+ * rdma_notify() mends that, but the CM acts on it in a work item, seconds later in a storm of
+ * connects. If either end's disconnect gets ahead of that item, the CM goes on repeating our
+ * accept, and the id cannot be destroyed until it gives up. So we notify only as a last resort,
+ * and then wait for the CM, which needs nothing from the peer.
+ */
+void o2ib_cm_finish_handshake(struct o2ib_conn *conn)
+{
+	if (!conn->was_established || conn->iwarp ||
+	    wait_for_completion_timeout(&conn->cm_caught_up, RTU_GRACE))
+		return;
+	if (!rdma_notify(conn->id, IB_EVENT_COMM_EST))
+		wait_for_completion_timeout(&conn->cm_caught_up, ACCEPT_LIFETIME);
+}
+
 static void read_reject(struct o2ib_conn *conn,
 			const struct rdma_cm_event *event)
 {
@@ -381,6 +403,12 @@ static enum o2ib_input input_for(enum rdma_cm_event_type event)
 	}
 }
 
+static bool ends_handshake(enum o2ib_input input)
+{
+	return input == O2IB_ON_ESTABLISHED || input == O2IB_ON_REJECTED ||
+	       input == O2IB_ON_DISCONNECTED || input == O2IB_ON_DEVICE_REMOVAL;
+}
+
 /*
  * RoCE calls an established connection unreachable when the peer's MAC address
  * changes, which is the end of it. It does so too when ARP merely goes
@@ -403,8 +431,8 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	unsigned int scope = o2ib_conn_lock(conn);
 
 	trace_o2ib_cm_event(conn, rdma_event_msg(event->event), event->status);
-	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
-		complete(&conn->cm_established);
+	if (ends_handshake(input))
+		complete(&conn->cm_caught_up);
 	/* The peer counts as delivered what our device has acknowledged. */
 	if (event->event == RDMA_CM_EVENT_DISCONNECTED) {
 		if (conn->rq.srq)

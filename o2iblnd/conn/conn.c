@@ -61,7 +61,7 @@ void o2ib_conn_init(struct o2ib_conn *conn, struct rdma_cm_id *request)
 	INIT_LIST_HEAD(&conn->rq.arrivals);
 	INIT_LIST_HEAD(&conn->rq.refusals);
 	o2ib_shared_rq_init(conn);
-	init_completion(&conn->cm_established);
+	init_completion(&conn->cm_caught_up);
 
 	conn->active = !request;
 	conn->id = request;
@@ -140,19 +140,6 @@ bool o2ib_conn_can_say_goodbye(const struct o2ib_conn *conn)
 	return !conn->was_established || conn->iwarp || conn->owner->link_is_live(conn);
 }
 
-/*
- * The CM acts on rdma_notify() in a work item. A disconnect ahead of that leaves
- * it repeating our accept, and the id cannot be destroyed for a minute.
- */
-static void wait_for_notified_cm(struct o2ib_conn *conn)
-{
-	if (!conn->notified || completion_done(&conn->cm_established))
-		return;
-	/* The device must not acknowledge messages that we would only drop. */
-	o2ib_qp_stop(conn);
-	wait_for_completion_timeout(&conn->cm_established, O2IB_NOTIFY_WAIT);
-}
-
 static void end_all(struct o2ib_conn *conn)
 {
 	o2ib_qp_revoke_keys(conn);
@@ -196,7 +183,6 @@ void o2ib_conn_shut(struct o2ib_conn *conn)
 {
 	o2ib_cm_stop_connecting(conn);
 	o2ib_shared_rq_close(conn);
-	wait_for_notified_cm(conn);
 	if (!disconnect_waits_for_peer(conn))
 		disconnect_and_drain(conn);
 }
@@ -215,6 +201,8 @@ void o2ib_conn_free_queues(struct o2ib_conn *conn)
 /* This sends the disconnect request if that is still owed, and lets the device go. */
 void o2ib_conn_say_goodbye(struct o2ib_conn *conn)
 {
-	if (conn->id)
-		rdma_destroy_id(conn->id);
+	if (!conn->id)
+		return;
+	o2ib_cm_finish_handshake(conn);
+	rdma_destroy_id(conn->id);
 }

@@ -28,9 +28,6 @@
 #include "proto/state.h"
 #include "stats.h"
 
-/* How long a teardown waits for the CM to act on rdma_notify(). */
-#define O2IB_NOTIFY_WAIT	HZ
-
 struct o2ib_conn;
 
 /* Each is called under the connection's lock, unless it says otherwise. */
@@ -92,8 +89,7 @@ struct o2ib_conn {
 
 	struct rdma_cm_id *id;
 	struct task_struct *connector;	/* iWARP */
-	bool notified;			/* data told the CM that it is established */
-	struct completion cm_established;
+	struct completion cm_caught_up;	/* it has reported the end of the handshake */
 	struct o2ib_device *device;
 	unsigned int vector;
 	struct ib_pd *pd;

@@ -46,11 +46,11 @@ void o2ib_copies_free(struct o2ib_conn *conn);
 /* cm.c */
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);	/* no lock */
 void o2ib_cm_stop_connecting(struct o2ib_conn *conn);			/* no lock */
+void o2ib_cm_finish_handshake(struct o2ib_conn *conn);			/* no lock */
 
 /* qp.c; the last five are for the teardown, which holds no lock. */
 void o2ib_note_completion(struct o2ib_conn *conn, const struct ib_wc *wc);
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
-int o2ib_qp_stop(struct o2ib_conn *conn);
 bool o2ib_qp_drain(struct o2ib_conn *conn);
 void o2ib_qp_revoke_keys(struct o2ib_conn *conn);
 void o2ib_qp_destroy(struct o2ib_conn *conn);

@@ -279,8 +279,8 @@ static bool drained(struct o2ib_conn *conn)
 	return done;
 }
 
-/* The device flushes what is posted and takes no more. It may be called twice. */
-int o2ib_qp_stop(struct o2ib_conn *conn)
+/* The device flushes what is posted and takes no more. */
+static int stop(struct o2ib_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
@@ -298,7 +298,7 @@ bool o2ib_qp_drain(struct o2ib_conn *conn)
 		return true;
 
 	conn->drain_deadline = jiffies + DRAIN_TIMEOUT;
-	if (o2ib_qp_stop(conn) || !conn->was_established || conn->was_quiet)
+	if (stop(conn) || !conn->was_established || conn->was_quiet)
 		return false;
 
 	while (!drained(conn)) {

@@ -48,10 +48,8 @@ void o2ib_rq_receive(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer,
 		return;
 	}
 	/* Data proves that our CONNACK arrived, even if its echo was lost. */
-	if (conn->state == O2IB_ACCEPTING) {
-		conn->notified = !rdma_notify(conn->id, IB_EVENT_COMM_EST);
+	if (conn->state == O2IB_ACCEPTING)
 		o2ib_cm_input(conn, O2IB_ON_FIRST_DATA, NULL);
-	}
 	if (!o2ib_conn_is_up(conn))
 		return;
 	if (conn->muted) {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Connects that cross, and CM messages that are lost.
+# Connects that cross, and CM messages that are lost or handled late.
 # faults: S4 F3 F4
 # needs: guests
 # suite: faults
@@ -17,6 +17,15 @@ dial_together() {
 	both "tc qdisc delete dev eth0 root; exceeds 'nets/*/stats/dials' 0"
 }
 
+# An established ko2iblnd peer does not expect a reject.
+closes_without_rtu() {
+	local disconnects
+	disconnects=$(on a total closed/disconnected)
+	on a drop_cm $CM_REJ
+	on b "echo $A >\$SYS/disconnect"
+	on a "eventually 10 exceeds closed/disconnected $disconnects; fails has_dropped; drop_nothing"
+}
+
 both load
 check "both ends dial at once, and both are answered" dial_together
 check "neither refused the other" both "reads 'nets/*/stats/refused' 0"
@@ -26,6 +35,7 @@ settled
 on b drop_cm $CM_RTU
 check "the first data completes a handshake whose RTU is lost" \
 	on a within 4 o2ibctl bench put "$B" --size 100 --count 16 --verify
+check "and closing it sends the peer a disconnect, not a reject" closes_without_rtu
 on b 'has_dropped; drop_nothing'
 settled
 
@@ -38,3 +48,13 @@ check "a request whose reject was lost is refused again for the same reason" \
 	grep 'does not have that NID' "$T/refused"
 check "and leaves no state" on b "exceeds refused/bad_destination 1; reads 'objects/*' 0"
 check "nothing is left" settled
+
+# The CM handles one event at a time. With slow accepts, as when a whole cluster connects,
+# the first connections carry data for seconds while their RTUs wait behind other requests.
+on a 'unload; load conns_per_peer=16'
+on b 'unload; adapter command_us=200000; load'
+spawn storm a "o2ibctl ping $B --timeout 60 || true"
+on b "eventually 30 exceeds 'nets/*/stats/established' 0; echo $A >\$SYS/disconnect
+	sleep 3; adapter_set command_us 0"
+await storm
+check "a connection that closes while the CM is behind leaves nothing" settled

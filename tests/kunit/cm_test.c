@@ -343,35 +343,29 @@ static void data_completes_the_handshake(struct kunit *test)
 		EXPECT_OUTCOME(test, trips[i]->received, O2IB_OK, 0);
 		KUNIT_EXPECT_EQ(test, trips[i]->order, i + 1);
 	}
-	KUNIT_EXPECT_EQ(test, container_of(rig_conn(rig.b)->id, struct fake_id,
-					   id)->notified, 1);
+	KUNIT_EXPECT_FALSE(test, container_of(rig_conn(rig.b)->id, struct fake_id, id)->notified);
 }
 
-static void a_disconnect_waits_for_the_notified_cm(struct kunit *test)
+static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
 {
-	struct trip *late = rig_trip(test, TAKE, NULL);
-	unsigned long patience;
 	struct fake_id *id;
 
 	fake.lose_established = true;
+	fake.cm_is_behind = true;
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
 	id = container_of(rig_conn(rig.b)->id, struct fake_id, id);
 
-	patience = jiffies + O2IB_NOTIFY_WAIT;
 	o2ib_disconnect(rig.b, NID_A);
-	msleep(200);
-	KUNIT_EXPECT_TRUE(test, !READ_ONCE(id->disconnected) ||
-			  time_after_eq(jiffies, patience));
-
-	/* Meanwhile nothing is acknowledged, since it would be lost. */
-	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, NULL, late);
-	KUNIT_ASSERT_TRUE(test, finished(late->sent));
-	KUNIT_EXPECT_TRUE(test, late->sent.result.error || finished(late->received));
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->notified)));
+	/* Only the id waits. */
+	KUNIT_EXPECT_TRUE(test, !READ_ONCE(id->id.qp));
+	msleep(2000);
+	KUNIT_EXPECT_FALSE(test, READ_ONCE(id->destroyed));
 
 	fake_event(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
 	KUNIT_EXPECT_TRUE(test, rig_no_conns());
-	KUNIT_EXPECT_TRUE(test, id->disconnected);
+	KUNIT_EXPECT_TRUE(test, id->destroyed);
 }
 
 static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
@@ -537,7 +531,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(a_hasty_attempt_names_the_cause),
 	KUNIT_CASE_SLOW(a_withdrawn_request_is_no_fault_of_the_device),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
-	KUNIT_CASE_SLOW(a_disconnect_waits_for_the_notified_cm),
+	KUNIT_CASE_SLOW(an_id_outlives_the_notification_of_its_cm),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
 	KUNIT_CASE_SLOW(a_silent_iwarp_acceptor_is_nudged),
 	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),

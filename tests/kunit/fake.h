@@ -38,7 +38,7 @@ struct fake_id {
 	bool accepted;
 	bool disconnected;
 	bool destroyed;
-	unsigned int notified;
+	bool notified;
 	u8 reject[IB_CM_REJ_PRIVATE_DATA_SIZE];
 };
 
@@ -55,6 +55,7 @@ struct fake {
 	bool connect_blocks;	/* as TCP does for a silent host */
 	bool requests_withdrawn;
 	bool lose_established;	/* to the passive side */
+	bool cm_is_behind;	/* it does not act on a notification */
 	bool lose_disconnects;
 	bool refuses_writes;
 	bool swallows;		/* sends succeed and never arrive, as on iWARP they can */

@@ -340,7 +340,11 @@ int fake_disconnect(struct rdma_cm_id *cm_id)
 
 int fake_notify(struct rdma_cm_id *id)
 {
-	to_id(id)->notified++;
+	if (fake.silent_cm)
+		return -EINVAL;
+	WRITE_ONCE(to_id(id)->notified, true);
+	if (!fake.cm_is_behind)
+		queue_event(to_id(id), RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
 	return 0;
 }
 
