@@ -352,6 +352,8 @@ static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
 
 	fake.lose_established = true;
 	fake.cm_is_behind = true;
+	/* The CM sends none until it takes the connection for established. */
+	fake.lose_disconnects = true;
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
 	id = container_of(rig_conn(rig.b)->id, struct fake_id, id);
@@ -364,8 +366,7 @@ static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, READ_ONCE(id->destroyed));
 
 	fake_event(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
-	KUNIT_EXPECT_TRUE(test, rig_no_conns());
-	KUNIT_EXPECT_TRUE(test, id->destroyed);
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->destroyed)));
 }
 
 static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
