@@ -11,6 +11,12 @@ static unsigned long replay_window(void)
 	return (unsigned long)o2ib_param(replay_window) * HZ;
 }
 
+static void log_not_resumed(const struct o2ib_peer *peer, unsigned long started,
+			    enum o2ib_reason reason)
+{
+	o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming", started, reason);
+}
+
 /* Needs the connection's lock. What the lane still holds fails with @reason. */
 static void let_go(struct o2ib_lane *lane, enum o2ib_reason reason)
 {
@@ -152,8 +158,7 @@ static void peer_has_no_record(const struct o2ib_lane *talker, struct o2ib_ledge
 			 ledger->lane->conn.remote.stamp != talker->conn.remote.stamp;
 
 	if (ledger->has_messages)
-		o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming", jiffies,
-				 restarted ? O2IB_PEER_RESTARTED : O2IB_DISCONNECTED);
+		log_not_resumed(peer, jiffies, restarted ? O2IB_PEER_RESTARTED : O2IB_DISCONNECTED);
 	end_ledger(peer, ledger, restarted ? O2IB_PEER_RESTARTED : O2IB_OK);
 }
 
@@ -166,8 +171,7 @@ void o2ib_ledger_note_count(const struct o2ib_lane *talker, struct o2ib_ledger *
 		peer_has_no_record(talker, ledger);
 	} else if (!o2ib_count_is_possible(&ledger->tally, count) ||
 		   (ledger->told && count != ledger->peers_count)) {
-		o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming", jiffies,
-				 O2IB_BAD_COUNT);
+		log_not_resumed(peer, jiffies, O2IB_BAD_COUNT);
 		end_ledger(peer, ledger, O2IB_BAD_COUNT);
 	} else {
 		ledger->peers_count = count;
@@ -318,8 +322,7 @@ static void expire_window(struct o2ib_peer *peer)
 
 	if (o2ib_peer_fail_repeats(peer, reason) || o2ib_ledgers_have_messages(peer)) {
 		o2ib_stats_add(peer->ni->stats, O2IB_STAT_WINDOWS_EXPIRED, 1);
-		o2ib_log_failure(READ_ONCE(peer->ni->nid), peer->nid, "resuming",
-				 peer->resume_by - replay_window(), reason);
+		log_not_resumed(peer, peer->resume_by - replay_window(), reason);
 	}
 	list_for_each_entry_safe(ledger, next, &peer->ledgers, entry) {
 		if (!ledger->has_messages)
