@@ -20,10 +20,8 @@
  * time limit. So the first attempt has a short one, and is repeated if it fails.
  */
 #define HASTY_RESOLVE_MS	500
-/* How long a teardown waits for an RTU that may be in the CM's queue already. */
-#define RTU_GRACE		HZ
 /* The CM repeats an accept for about this long. */
-#define ACCEPT_LIFETIME		(70 * HZ)
+#define ACCEPT_SECONDS		70
 #define ENDLESS_RETRIES		7
 #define LOWEST_SOURCE_PORT	512
 #define SOURCE_PORTS		(O2IB_PRIVILEGED_PORTS - LOWEST_SOURCE_PORT)
@@ -311,22 +309,32 @@ void o2ib_conn_accept(struct o2ib_conn *conn)
 		o2ib_conn_close_locked(conn, O2IB_CM_FAILED);
 }
 
+static bool cm_catches_up(struct o2ib_conn *conn)
+{
+	return wait_for_completion_timeout(&conn->cm_caught_up, HZ);
+}
+
 /*
  * Data can establish a passive connection before the CM has handled the peer's RTU. To destroy
- * the id then would send a reject, which a peer that is established does not expect.
+ * the id then sends a reject. A peer with replay takes that for a disconnect, but ko2iblnd does
+ * not expect one.
  *
  * rdma_notify() mends that, but the CM acts on it in a work item, seconds later in a storm of
  * connects. If either end's disconnect gets ahead of that item, the CM goes on repeating our
  * accept, and the id cannot be destroyed until it gives up. So we notify only as a last resort,
  * and then wait for the CM, which needs nothing from the peer.
  */
-void o2ib_cm_finish_handshake(struct o2ib_conn *conn)
+void o2ib_conn_finish_handshake(struct o2ib_conn *conn)
 {
-	if (!conn->was_established || conn->iwarp ||
-	    wait_for_completion_timeout(&conn->cm_caught_up, RTU_GRACE))
+	int seconds;
+
+	if (!conn->was_established || conn->iwarp || cm_catches_up(conn))
 		return;
-	if (!rdma_notify(conn->id, IB_EVENT_COMM_EST))
-		wait_for_completion_timeout(&conn->cm_caught_up, ACCEPT_LIFETIME);
+	if (o2ib_conn_replays(conn) || rdma_notify(conn->id, IB_EVENT_COMM_EST))
+		return;
+	for (seconds = 0; seconds < ACCEPT_SECONDS; seconds++)
+		if (cm_catches_up(conn) || READ_ONCE(conn->device_removed))
+			return;
 }
 
 static void read_reject(struct o2ib_conn *conn,
@@ -406,19 +414,20 @@ static enum o2ib_input input_for(enum rdma_cm_event_type event)
 static bool ends_handshake(enum o2ib_input input)
 {
 	return input == O2IB_ON_ESTABLISHED || input == O2IB_ON_REJECTED ||
-	       input == O2IB_ON_DISCONNECTED || input == O2IB_ON_DEVICE_REMOVAL;
+	       input == O2IB_ON_DISCONNECTED;
 }
 
 /*
  * RoCE calls an established connection unreachable when the peer's MAC address
  * changes, which is the end of it. It does so too when ARP merely goes
- * unanswered, which the adapter's retries may well outlast.
+ * unanswered, which the adapter's retries may well outlast. Only the dialler is told.
+ * At the other end the event means that no RTU ever came, and the CM has given up.
  */
 static bool is_false_alarm(struct o2ib_conn *conn, enum o2ib_input input)
 {
 	const struct rdma_dev_addr *path = &conn->id->route.addr.dev_addr;
 
-	return input == O2IB_ON_UNREACHABLE && o2ib_conn_is_up(conn) &&
+	return input == O2IB_ON_UNREACHABLE && conn->active && o2ib_conn_is_up(conn) &&
 	       !o2ib_netdev_neighbour_moved(conn->netns, path->bound_dev_if,
 					    o2ib_nid_addr(conn->remote.nid),
 					    path->dst_dev_addr);
@@ -433,6 +442,8 @@ int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	trace_o2ib_cm_event(conn, rdma_event_msg(event->event), event->status);
 	if (ends_handshake(input))
 		complete(&conn->cm_caught_up);
+	if (input == O2IB_ON_DEVICE_REMOVAL)
+		WRITE_ONCE(conn->device_removed, true);
 	/* The peer counts as delivered what our device has acknowledged. */
 	if (event->event == RDMA_CM_EVENT_DISCONNECTED) {
 		if (conn->rq.srq)

@@ -201,8 +201,6 @@ void o2ib_conn_free_queues(struct o2ib_conn *conn)
 /* This sends the disconnect request if that is still owed, and lets the device go. */
 void o2ib_conn_say_goodbye(struct o2ib_conn *conn)
 {
-	if (!conn->id)
-		return;
-	o2ib_cm_finish_handshake(conn);
-	rdma_destroy_id(conn->id);
+	if (conn->id)
+		rdma_destroy_id(conn->id);
 }

@@ -46,7 +46,6 @@ void o2ib_copies_free(struct o2ib_conn *conn);
 /* cm.c */
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);	/* no lock */
 void o2ib_cm_stop_connecting(struct o2ib_conn *conn);			/* no lock */
-void o2ib_cm_finish_handshake(struct o2ib_conn *conn);			/* no lock */
 
 /* qp.c; the last five are for the teardown, which holds no lock. */
 void o2ib_note_completion(struct o2ib_conn *conn, const struct ib_wc *wc);

@@ -108,6 +108,7 @@ static void free_queues(struct work_struct *work)
 
 	o2ib_conn_free_queues(&lane->conn);
 	finish_ended(lane);
+	o2ib_conn_finish_handshake(&lane->conn);
 	if (o2ib_conn_can_say_goodbye(&lane->conn) || !postpone_goodbye(lane))
 		say_goodbye(&lane->goodbye);
 	if (had_turn)

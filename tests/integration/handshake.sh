@@ -17,13 +17,25 @@ dial_together() {
 	both "tc qdisc delete dev eth0 root; exceeds 'nets/*/stats/dials' 0"
 }
 
-# An established ko2iblnd peer does not expect a reject.
-closes_without_rtu() {
-	local disconnects
-	disconnects=$(on a total closed/disconnected)
-	on a drop_cm $CM_REJ
+# hang_up_without_rtu: b closes a connection that only data has established.
+hang_up_without_rtu() {
 	on b "echo $A >\$SYS/disconnect"
-	on a "eventually 10 exceeds closed/disconnected $disconnects; fails has_dropped; drop_nothing"
+	on a eventually 10 reads objects/conns 0
+}
+
+# storm REPLAY: the CM handles one event at a time. With slow accepts, as when a whole cluster
+# connects, the first connections carry data for seconds while their RTUs wait in its queue.
+storm() {
+	on a "unload; load conns_per_peer=16 replay=$1"
+	on b 'adapter_set command_us 200000'
+	traffic_start a put --size 100
+}
+
+# calm: once the teardowns have met the backlog, it clears.
+calm() {
+	on b 'sleep 3; adapter_set command_us 0'
+	traffic_stop a
+	settled
 }
 
 both load
@@ -35,7 +47,10 @@ settled
 on b drop_cm $CM_RTU
 check "the first data completes a handshake whose RTU is lost" \
 	on a within 4 o2ibctl bench put "$B" --size 100 --count 16 --verify
-check "and closing it sends the peer a disconnect, not a reject" closes_without_rtu
+check "and the peer hears when it closes" hang_up_without_rtu
+on a "unload; load replay=0; o2ibctl ping $B; drop_cm $CM_REJ"
+check "a peer without replay hears it by a disconnect, not a reject" hang_up_without_rtu
+on a 'fails has_dropped; drop_nothing'
 on b 'has_dropped; drop_nothing'
 settled
 
@@ -49,12 +64,10 @@ check "a request whose reject was lost is refused again for the same reason" \
 check "and leaves no state" on b "exceeds refused/bad_destination 1; reads 'objects/*' 0"
 check "nothing is left" settled
 
-# The CM handles one event at a time. With slow accepts, as when a whole cluster connects,
-# the first connections carry data for seconds while their RTUs wait behind other requests.
-on a 'unload; load conns_per_peer=16'
-on b 'unload; adapter command_us=200000; load'
-spawn storm a "o2ibctl ping $B --timeout 60 || true"
-on b "eventually 30 exceeds 'nets/*/stats/established' 0; echo $A >\$SYS/disconnect
-	sleep 3; adapter_set command_us 0"
-await storm
-check "a connection that closes while the CM is behind leaves nothing" settled
+on b 'unload; adapter; load'
+storm 0
+on b "echo $A >\$SYS/disconnect"
+check "a connection that closes while the CM is behind leaves nothing" calm
+storm 1
+on a "echo $B >\$SYS/disconnect"
+check "nor does one that both ends close, with replay" calm

@@ -346,17 +346,21 @@ static void data_completes_the_handshake(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, container_of(rig_conn(rig.b)->id, struct fake_id, id)->notified);
 }
 
-static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
+/* Returns the passive end's id, which the CM does not take for established. */
+static struct fake_id *connect_without_rtu(struct kunit *test)
 {
-	struct fake_id *id;
-
 	fake.lose_established = true;
 	fake.cm_is_behind = true;
-	/* The CM sends none until it takes the connection for established. */
+	/* The CM sends none for such an id. */
 	fake.lose_disconnects = true;
 	rig_start(test, 8, 8);
 	rig_check_traffic(test);
-	id = container_of(rig_conn(rig.b)->id, struct fake_id, id);
+	return container_of(rig_conn(rig.b)->id, struct fake_id, id);
+}
+
+static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
+{
+	struct fake_id *id = connect_without_rtu(test);
 
 	o2ib_disconnect(rig.b, NID_A);
 	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->notified)));
@@ -367,6 +371,24 @@ static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
 
 	fake_event(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
 	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->destroyed)));
+}
+
+static void a_removed_device_is_notified_but_not_awaited(struct kunit *test)
+{
+	struct fake_id *id = connect_without_rtu(test);
+
+	fake_event(id, RDMA_CM_EVENT_DEVICE_REMOVAL, 0, NULL, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->destroyed)));
+	KUNIT_EXPECT_TRUE(test, id->notified);
+}
+
+static void an_accept_that_runs_out_closes(struct kunit *test)
+{
+	struct fake_id *id = connect_without_rtu(test);
+
+	fake.cm_is_behind = false;
+	fake_event(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_UNREACHABLE])));
 }
 
 static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
@@ -533,6 +555,8 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(a_withdrawn_request_is_no_fault_of_the_device),
 	KUNIT_CASE_SLOW(data_completes_the_handshake),
 	KUNIT_CASE_SLOW(an_id_outlives_the_notification_of_its_cm),
+	KUNIT_CASE_SLOW(a_removed_device_is_notified_but_not_awaited),
+	KUNIT_CASE_SLOW(an_accept_that_runs_out_closes),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
 	KUNIT_CASE_SLOW(a_silent_iwarp_acceptor_is_nudged),
 	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),
