@@ -23,15 +23,18 @@ lossy_then_removed() {
 	no_device a 1
 }
 
-# The peer's device is gone for longer than the window.
+# b's device is gone for longer than the window. Both send, since a mere target can be
+# caught with no message of its own to fail.
 expires() {
 	both 'o2ibctl set_param replay_window=2'
-	traffic_start a put
+	traffic_start_both put
 	on b "drop_arriving \$CM_PACKET; sleep 0.5; device_delete $PROVIDER; drop_nothing
 		eventually 20 exceeds 'nets/*/stats/windows_expired' 0; device_add $PROVIDER"
 	on b "exceeds 'nets/*/stats/failed_local' 0"
 	on a moving 90
+	both_loads_move
 	traffic_stop a '.failed > 0'
+	traffic_stop b '.failed > 0'
 }
 
 prepare a
