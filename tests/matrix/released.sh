@@ -28,8 +28,9 @@ for dialler in a b; do
 	settled
 done
 
+# The break comes with an ACK. Far more PUTs than credits leave some on the connection then.
 fails_with_its_connection() {
-	traffic_start a put
+	traffic_start a put --concurrency 64
 	on a "o2ibctl fault add break all --count 1; eventually 20 exceeds 'nets/*/stats/failed_*' 0"
 	on a "moving 90; reads 'nets/*/stats/resumes' 0"
 	traffic_stop a '.failed > 0'
