@@ -309,6 +309,11 @@ void o2ib_conn_accept(struct o2ib_conn *conn)
 		o2ib_conn_close_locked(conn, O2IB_CM_FAILED);
 }
 
+bool o2ib_conn_handshake_is_open(struct o2ib_conn *conn)
+{
+	return conn->was_established && !conn->iwarp && !completion_done(&conn->cm_caught_up);
+}
+
 static bool cm_catches_up(struct o2ib_conn *conn)
 {
 	return wait_for_completion_timeout(&conn->cm_caught_up, HZ);
@@ -328,7 +333,7 @@ void o2ib_conn_finish_handshake(struct o2ib_conn *conn)
 {
 	int seconds;
 
-	if (!conn->was_established || conn->iwarp || cm_catches_up(conn))
+	if (cm_catches_up(conn))
 		return;
 	if (o2ib_conn_replays(conn) || rdma_notify(conn->id, IB_EVENT_COMM_EST))
 		return;
@@ -414,7 +419,7 @@ static enum o2ib_input input_for(enum rdma_cm_event_type event)
 static bool ends_handshake(enum o2ib_input input)
 {
 	return input == O2IB_ON_ESTABLISHED || input == O2IB_ON_REJECTED ||
-	       input == O2IB_ON_DISCONNECTED;
+	       input == O2IB_ON_DISCONNECTED || input == O2IB_ON_UNREACHABLE;
 }
 
 /*
@@ -433,25 +438,33 @@ static bool is_false_alarm(struct o2ib_conn *conn, enum o2ib_input input)
 					    path->dst_dev_addr);
 }
 
+/* The peer counts as delivered what our device has acknowledged. */
+static void take_last_arrivals(struct o2ib_conn *conn)
+{
+	if (conn->rq.srq)
+		o2ib_srq_poll(conn->rq.srq);
+	while (o2ib_conn_poll(conn))
+		;
+	conn->owner->wake(conn);
+}
+
 int o2ib_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	enum o2ib_input input = input_for(event->event);
 	struct o2ib_conn *conn = id->context;
 	unsigned int scope = o2ib_conn_lock(conn);
+	bool late_reject = input == O2IB_ON_REJECTED && conn->was_established;
 
 	trace_o2ib_cm_event(conn, rdma_event_msg(event->event), event->status);
 	if (ends_handshake(input))
 		complete(&conn->cm_caught_up);
 	if (input == O2IB_ON_DEVICE_REMOVAL)
 		WRITE_ONCE(conn->device_removed, true);
-	/* The peer counts as delivered what our device has acknowledged. */
-	if (event->event == RDMA_CM_EVENT_DISCONNECTED) {
-		if (conn->rq.srq)
-			o2ib_srq_poll(conn->rq.srq);
-		while (o2ib_conn_poll(conn))
-			;
-		conn->owner->wake(conn);
-	}
+	if (input == O2IB_ON_DISCONNECTED || late_reject)
+		take_last_arrivals(conn);
+	/* The CM stops the queue pair before it reports a reject, so the flushes come first. */
+	if (late_reject && conn->reason == O2IB_BROKEN)
+		WRITE_ONCE(conn->reason, O2IB_DISCONNECTED);
 	o2ib_cm_input(conn, is_false_alarm(conn, input) ? O2IB_ON_OTHER : input, event);
 	o2ib_conn_unlock(conn, scope);
 	return 0;

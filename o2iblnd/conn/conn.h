@@ -8,8 +8,8 @@
  * Its owner polls it when woken, pushes it when there is something to post, and
  * takes what has arrived or ended. Once it has closed, the owner calls, in turn and
  * with no lock held: o2ib_conn_shut(), o2ib_conn_free_queues(),
- * o2ib_conn_finish_handshake(), o2ib_conn_say_goodbye() and, when every delivery has been
- * answered, o2ib_conn_free_deliveries().
+ * o2ib_conn_finish_handshake() if that is still open, o2ib_conn_say_goodbye() and, when
+ * every delivery has been answered, o2ib_conn_free_deliveries().
  *
  * conn->lock guards all of it, and every post and poll is made under that lock.
  * Every call is for process context.
@@ -180,6 +180,7 @@ void o2ib_conn_dial(struct o2ib_conn *conn);
 void o2ib_conn_close(struct o2ib_conn *conn, enum o2ib_reason reason);
 void o2ib_conn_shut(struct o2ib_conn *conn);
 void o2ib_conn_free_queues(struct o2ib_conn *conn);
+bool o2ib_conn_handshake_is_open(struct o2ib_conn *conn);
 void o2ib_conn_finish_handshake(struct o2ib_conn *conn);
 bool o2ib_conn_can_say_goodbye(const struct o2ib_conn *conn);
 void o2ib_conn_say_goodbye(struct o2ib_conn *conn);

@@ -7,6 +7,7 @@ struct workqueue_struct *o2ib_deadline_wq;
 struct workqueue_struct *o2ib_dial_wq;
 struct workqueue_struct *o2ib_close_wq;
 struct workqueue_struct *o2ib_control_wq;
+struct workqueue_struct *o2ib_linger_wq;
 struct workqueue_struct *o2ib_helper_wq;
 const struct o2ib_net_calls *o2ib_net;
 
@@ -16,6 +17,7 @@ static const struct {
 	const char *suffix;
 	unsigned int flags;
 } queues[] = {
+	{ &o2ib_linger_wq, "_linger" },
 	{ &o2ib_control_wq, "_cm" },
 	{ &o2ib_close_wq, "_close", WQ_MEM_RECLAIM },
 	{ &o2ib_dial_wq, "_dial", WQ_MEM_RECLAIM },

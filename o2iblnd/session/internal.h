@@ -20,6 +20,8 @@ extern struct workqueue_struct *o2ib_dial_wq;
 extern struct workqueue_struct *o2ib_close_wq;
 /* It has no rescuer, so its work may call verbs that flush a queue with none. */
 extern struct workqueue_struct *o2ib_control_wq;
+/* Closed connections wait here for a CM that is behind, out of other teardowns' way. */
+extern struct workqueue_struct *o2ib_linger_wq;
 /* Not the workers' queue, whose every slot helpers could fill. */
 extern struct workqueue_struct *o2ib_helper_wq;
 extern const struct o2ib_net_calls *o2ib_net;

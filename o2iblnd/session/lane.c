@@ -99,6 +99,22 @@ static void finish_ended(struct o2ib_lane *lane)
 	mutex_unlock(&lane->conn.lock);
 }
 
+static void leave(struct o2ib_lane *lane)
+{
+	if (o2ib_conn_can_say_goodbye(&lane->conn) || !postpone_goodbye(lane))
+		say_goodbye(&lane->goodbye);
+}
+
+static void linger(struct work_struct *work)
+{
+	struct o2ib_lane *lane = container_of(work, struct o2ib_lane, lingering);
+	unsigned int scope = memalloc_noio_save();
+
+	o2ib_conn_finish_handshake(&lane->conn);
+	leave(lane);
+	memalloc_noio_restore(scope);
+}
+
 /* The slow half of the teardown. No message waits for it, unless the device is dead. */
 static void free_queues(struct work_struct *work)
 {
@@ -108,9 +124,10 @@ static void free_queues(struct work_struct *work)
 
 	o2ib_conn_free_queues(&lane->conn);
 	finish_ended(lane);
-	o2ib_conn_finish_handshake(&lane->conn);
-	if (o2ib_conn_can_say_goodbye(&lane->conn) || !postpone_goodbye(lane))
-		say_goodbye(&lane->goodbye);
+	if (o2ib_conn_handshake_is_open(&lane->conn))
+		queue_work(o2ib_linger_wq, &lane->lingering);
+	else
+		leave(lane);
 	if (had_turn)
 		o2ib_teardown_end_turn();
 	memalloc_noio_restore(scope);
@@ -318,6 +335,7 @@ struct o2ib_lane *o2ib_lane_create(struct o2ib_peer *peer, struct rdma_cm_id *re
 	INIT_DELAYED_WORK(&lane->watchdog, o2ib_lane_watchdog);
 	INIT_WORK(&lane->teardown, teardown);
 	INIT_WORK(&lane->freeing, free_queues);
+	INIT_WORK(&lane->lingering, linger);
 	INIT_WORK(&lane->goodbye, say_goodbye);
 
 	describe_conn(&lane->conn, peer, request);

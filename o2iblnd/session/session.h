@@ -147,6 +147,7 @@ struct o2ib_lane {
 	bool hurried;			/* likewise */
 	struct work_struct teardown;
 	struct work_struct freeing;
+	struct work_struct lingering;
 	struct work_struct goodbye;
 	struct list_head goodbye_entry;	/* ni->lock */
 	struct rcu_head rcu;

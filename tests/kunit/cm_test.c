@@ -366,6 +366,8 @@ static void an_id_outlives_the_notification_of_its_cm(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->notified)));
 	/* Only the id waits. */
 	KUNIT_EXPECT_TRUE(test, !READ_ONCE(id->id.qp));
+	/* And not where the teardowns of other connections would queue behind it. */
+	flush_workqueue(o2ib_control_wq);
 	msleep(2000);
 	KUNIT_EXPECT_FALSE(test, READ_ONCE(id->destroyed));
 
@@ -389,6 +391,22 @@ static void an_accept_that_runs_out_closes(struct kunit *test)
 	fake.cm_is_behind = false;
 	fake_event(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
 	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_UNREACHABLE])));
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(id->destroyed)));
+	KUNIT_EXPECT_FALSE(test, id->notified);
+}
+
+/* The CM stops the queue pair before it reports a reject. */
+static void a_late_reject_explains_the_flushes(struct kunit *test)
+{
+	struct subject s;
+
+	start_silent(test);
+	s = subject_in(test, O2IB_ESTABLISHED);
+	fake_fail_qp(s.conn->qp, IB_WC_WR_FLUSH_ERR);
+	KUNIT_EXPECT_TRUE(test, eventually(READ_ONCE(s.conn->reason) == O2IB_BROKEN));
+	give(test, s.id, RDMA_CM_EVENT_REJECTED);
+	KUNIT_EXPECT_EQ(test, s.conn->reason, O2IB_DISCONNECTED);
+	dismiss(test, s);
 }
 
 static void on_iwarp_the_dialler_speaks_first(struct kunit *test)
@@ -557,6 +575,7 @@ static struct kunit_case cm_cases[] = {
 	KUNIT_CASE_SLOW(an_id_outlives_the_notification_of_its_cm),
 	KUNIT_CASE_SLOW(a_removed_device_is_notified_but_not_awaited),
 	KUNIT_CASE_SLOW(an_accept_that_runs_out_closes),
+	KUNIT_CASE_SLOW(a_late_reject_explains_the_flushes),
 	KUNIT_CASE_SLOW(on_iwarp_the_dialler_speaks_first),
 	KUNIT_CASE_SLOW(a_silent_iwarp_acceptor_is_nudged),
 	KUNIT_CASE_SLOW(a_blocked_iwarp_connect_is_interrupted),
