@@ -108,6 +108,16 @@ static void open_window(struct o2ib_peer *peer, enum o2ib_reason reason)
 			 o2ib_reasons[reason].blame == O2IB_BLAME_LOCAL;
 }
 
+/*
+ * The peer had agreed to replay, and then the connection broke ahead of its HELLO. That is
+ * a break like any other to the messages that wait. One window covers a run of such breaks.
+ */
+static bool broke_while_greeting(const struct o2ib_peer *peer, const struct o2ib_lane *lane)
+{
+	return peer->nr_waiting && !peer->resuming && !peer->failures && !lane->disowned &&
+	       !lane->conn.replay.peer_left && o2ib_session_outlives(lane->conn.reason);
+}
+
 static struct o2ib_ledger *least_needed(struct o2ib_peer *peer)
 {
 	struct o2ib_ledger *ledger;
@@ -146,7 +156,8 @@ void o2ib_ledger_open(struct o2ib_peer *peer, struct o2ib_lane *lane)
 		if (++peer->nr_ledgers > max(o2ib_param(max_peer_conns), MIN_LEDGERS))
 			end_ledger(peer, least_needed(peer), O2IB_OK);
 	}
-	if (lane->opened && (ledger || o2ib_ledgers_have_messages(peer)))
+	if (lane->opened ? ledger || o2ib_ledgers_have_messages(peer) :
+			   broke_while_greeting(peer, lane))
 		open_window(peer, lane->conn.reason);
 }
 

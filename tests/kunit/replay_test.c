@@ -204,6 +204,23 @@ static void each_step_of_the_replay_itself(struct kunit *test)
 	expect_deliveries(test, sent);
 }
 
+/* No earlier break has opened a window, and the first steps are the two HELLOs. */
+static void each_step_of_a_first_connection(struct kunit *test)
+{
+	int step = 0;
+
+	start(test, true);
+	do {
+		o2ib_disconnect(rig.a, NID_B);
+		o2ib_disconnect(rig.b, NID_A);
+		KUNIT_ASSERT_TRUE(test, rig_no_conns());
+		fake_break_at(++step, FAKE_BREAK_BEFORE, 0);
+		expect_arrival(test, set_out(test, rig.a, &small));
+	} while (!fake_break_at(0, 0, 0));
+	KUNIT_EXPECT_GT(test, step, 3);
+	expect_deliveries(test, step + 1);
+}
+
 static void a_flood_outlives_repeated_breaks(struct kunit *test)
 {
 	o2ib_params.tunables.conns_per_peer = 2;
@@ -605,6 +622,7 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(each_step_with_the_other_extensions),
 	KUNIT_CASE_SLOW(each_step_on_iwarp),
 	KUNIT_CASE_SLOW(each_step_of_the_replay_itself),
+	KUNIT_CASE_SLOW(each_step_of_a_first_connection),
 	KUNIT_CASE_SLOW(a_flood_outlives_repeated_breaks),
 	KUNIT_CASE_SLOW(packed_copies_are_sent_again_in_order),
 	KUNIT_CASE_SLOW(parked_deliveries_may_be_answered_at_any_time),
