@@ -115,6 +115,8 @@ struct o2ib_conn {
 	bool keepalive_due;
 	bool muted;			/* iWARP: the dialler must speak first */
 	bool gathering;			/* sends wait for the next completion */
+	bool holding_sinks;		/* their registrations wait for an empty send queue */
+	u32 hold_until;			/* or until sq.next gets here */
 
 	unsigned long created;
 	unsigned long last_sent;
@@ -201,6 +203,7 @@ void o2ib_conn_close_locked(struct o2ib_conn *conn, enum o2ib_reason reason);
 bool o2ib_conn_poll(struct o2ib_conn *conn);
 void o2ib_conn_push(struct o2ib_conn *conn, bool more_to_come);
 void o2ib_conn_push_or_gather(struct o2ib_conn *conn);
+void o2ib_conn_stop_holding(struct o2ib_conn *conn);
 unsigned long o2ib_conn_keep_alive(struct o2ib_conn *conn);
 void o2ib_conn_trim(struct o2ib_conn *conn);
 

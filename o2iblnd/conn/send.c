@@ -7,6 +7,8 @@
 #define MAX_NOOPS	2
 /* With this many signals to come, the device has work beyond the next. */
 #define BUSY_SIGNALS	2
+/* A registration is held back no further once this many requests have passed it. */
+#define MAX_PASSING	24
 
 static void await(struct o2ib_conn *conn, struct o2ib_attempt *attempt,
 		  enum o2ib_step step)
@@ -61,7 +63,7 @@ static void push_offers(struct o2ib_conn *conn)
 	struct o2ib_msg msg;
 	struct o2ib_attempt *attempt;
 
-	while ((attempt = o2ib_first(conn, O2IB_STEP_OFFER)) &&
+	while (!conn->holding_sinks && (attempt = o2ib_first(conn, O2IB_STEP_OFFER)) &&
 	       o2ib_sq_ready(conn, o2ib_mr_requests(conn) + 1)) {
 		enum o2ib_reason reason = o2ib_map(conn, attempt);
 
@@ -147,8 +149,8 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 }
 
 /*
- * The first in the queue waits for a reserved credit or a region, which an IMMEDIATE
- * does not need. The search is bounded, since every push repeats it.
+ * The first in the queue waits for a reserved credit, a region or its registration,
+ * which an IMMEDIATE does not need. The search is bounded, since every push repeats it.
  */
 static void push_past_requests(struct o2ib_conn *conn)
 {
@@ -173,6 +175,8 @@ static void push_requests(struct o2ib_conn *conn)
 	while ((attempt = o2ib_first(conn, O2IB_STEP_CREDIT)) &&
 	       o2ib_credits_allow(&conn->credits, request_type(conn, attempt))) {
 		conn->stalled = false;
+		if (conn->holding_sinks && request_type(conn, attempt) == O2IB_GET_REQ)
+			return;
 		if (!has_room_for(conn, attempt) || !push_request(conn, attempt))
 			return;
 	}
@@ -319,21 +323,48 @@ static bool request_has_waited_longer(struct o2ib_conn *conn)
 }
 
 /*
+ * On Soft-RoCE a registration must not start until all before it has completed. If it
+ * waits for that in the send queue, so does all behind it. Held here, it can be passed.
+ */
+static bool should_hold_sinks(struct o2ib_conn *conn)
+{
+	struct o2ib_attempt *request = o2ib_first(conn, O2IB_STEP_CREDIT);
+
+	if (!conn->device->limits.quirks.repeats_registrations ||
+	    !o2ib_conn_has(conn, O2IB_EXT_PACK) || o2ib_sq_completed(&conn->sq, conn->sq.next) ||
+	    (s32)(conn->sq.next - conn->hold_until) >= 0)
+		return false;
+	return conn->queued[O2IB_STEP_OFFER] ||
+	       (request && request_type(conn, request) == O2IB_GET_REQ &&
+		o2ib_credits_allow(&conn->credits, O2IB_GET_REQ));
+}
+
+/* The next push registers sinks even if the send queue is busy. */
+void o2ib_conn_stop_holding(struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	conn->hold_until = conn->sq.next;
+}
+
+/*
  * Each kind has its own queue, so no answer waits behind a request that lacks a
  * credit. Writes come late, as they can fill the queue.
  */
 static void push_attempts(struct o2ib_conn *conn)
 {
 	push_invalidations(conn);
+	conn->holding_sinks = should_hold_sinks(conn);
 	if (request_has_waited_longer(conn))
 		push_requests(conn);
 	push_offers(conn);
 	push_refusals(conn);
 	push_requests(conn);
 	if (READ_ONCE(*conn->any_order) &&
-	    (conn->stalled || o2ib_shortage(conn, O2IB_STEP_CREDIT)))
+	    (conn->stalled || conn->holding_sinks || o2ib_shortage(conn, O2IB_STEP_CREDIT)))
 		push_past_requests(conn);
 	push_writes(conn);
+	if (!conn->holding_sinks)
+		conn->hold_until = conn->sq.next + MAX_PASSING;
 }
 
 /* Posts all that can go. With @more_to_come, what a NOOP would say waits for a message. */

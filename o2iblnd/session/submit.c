@@ -59,9 +59,11 @@ static bool give_to_lane(struct o2ib_lane *lane, struct o2ib_op *op,
 	unsigned int scope = o2ib_conn_lock(&lane->conn);
 	bool up;
 
-	/* What waits only to share a post must not fill the queue. */
-	if (queue_is_full(lane, nr_lanes))
+	/* What waits only for the sake of speed must not fill the queue. */
+	if (queue_is_full(lane, nr_lanes)) {
+		o2ib_conn_stop_holding(&lane->conn);
 		o2ib_lane_push(lane);
+	}
 
 	/* A failed post closes the connection, so look only now. */
 	up = o2ib_conn_is_up(&lane->conn);

@@ -164,7 +164,7 @@ static void make_upcalls(struct o2ib_lane *lane, unsigned int *scope)
 /* Bulk data, and what was held back, should not wait for the upcalls. */
 static bool has_urgent_posts(struct o2ib_conn *conn)
 {
-	return conn->gathering || conn->queued[O2IB_STEP_WRITE] ||
+	return conn->gathering || conn->holding_sinks || conn->queued[O2IB_STEP_WRITE] ||
 	       conn->queued[O2IB_STEP_INVALIDATE] || conn->queued[O2IB_STEP_OFFER] ||
 	       o2ib_shortage(conn, O2IB_STEP_CREDIT);
 }

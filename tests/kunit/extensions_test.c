@@ -174,6 +174,94 @@ static void bulk_requests_share_a_send(struct kunit *test)
 	KUNIT_EXPECT_GT(test, o2ib_ni_stat(rig.a, O2IB_STAT_PACKED), packed);
 }
 
+/* Leaves A's device paused with a message in its queue, and a GET sent after that. */
+static struct trip *get_behind_a_send(struct kunit *test)
+{
+	struct trip *get = rig_trip(test, TAKE, area_new(test, PAGES, 0, 9000)), *ahead;
+
+	enable(O2IB_EXT_PACK);
+	rig_start(test, 32, 32);
+	transfer(test, O2IB_HDR_GET, two_pages, two_pages);
+	await_quiet(test);
+	fake.paused = true;
+	send_empty(test, &ahead, 1);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_GET, area_new(test, PAGES, 0, 9000), get);
+	return get;
+}
+
+static unsigned int unsent(struct o2ib_ni *ni)
+{
+	struct o2ib_conn *conn = rig_conn(ni);
+
+	guard(mutex)(&conn->lock);
+	return conn->queued[O2IB_STEP_CREDIT];
+}
+
+/* As the watchdog would, within a second. */
+static void push(struct o2ib_ni *ni)
+{
+	struct o2ib_conn *conn = rig_conn(ni);
+
+	guard(mutex)(&conn->lock);
+	o2ib_lane_push(o2ib_lane_of(conn));
+}
+
+static void an_adapter_holds_no_sink(struct kunit *test)
+{
+	struct trip *get = get_behind_a_send(test);
+
+	KUNIT_EXPECT_EQ(test, unsent(rig.a), 0);
+	fake_resume();
+	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
+}
+
+static void a_held_sink_keeps_its_place(struct kunit *test)
+{
+	struct trip *get, *small;
+
+	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
+	get = get_behind_a_send(test);
+	send_empty(test, &small, 1);
+	KUNIT_EXPECT_EQ(test, unsent(rig.a), 2);
+
+	fake_resume();
+	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(small->order)));
+	KUNIT_EXPECT_LT(test, get->order, small->order);
+}
+
+static void only_a_few_requests_pass_a_held_sink(struct kunit *test)
+{
+	struct trip *get, *small;
+	int passed;
+
+	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
+	get = get_behind_a_send(test);
+	o2ib_ni_allow_any_order(rig.a);
+	for (passed = 0; passed < 30 && unsent(rig.a) == 1; passed++) {
+		send_empty(test, &small, 1);
+		push(rig.a);
+	}
+	KUNIT_EXPECT_EQ(test, unsent(rig.a), 0);
+	KUNIT_EXPECT_GE(test, passed, 24);
+
+	fake_resume();
+	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
+}
+
+static void a_held_sink_fills_no_queue(struct kunit *test)
+{
+	struct trip *get, *small;
+
+	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
+	get = get_behind_a_send(test);
+	o2ib_params.max_queued = 1;
+	send_empty(test, &small, 1);
+	fake_resume();
+	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
+	EXPECT_OUTCOME(test, small->sent, O2IB_OK, 0);
+}
+
 static void gathering_fills_no_queue(struct kunit *test)
 {
 	struct trip *trips[6];
@@ -340,6 +428,10 @@ static struct kunit_case extension_cases[] = {
 	KUNIT_CASE_SLOW(a_short_get_can_miss),
 	KUNIT_CASE_SLOW(only_a_busy_device_delays_a_message),
 	KUNIT_CASE_SLOW(bulk_requests_share_a_send),
+	KUNIT_CASE_SLOW(an_adapter_holds_no_sink),
+	KUNIT_CASE_SLOW(a_held_sink_keeps_its_place),
+	KUNIT_CASE_SLOW(only_a_few_requests_pass_a_held_sink),
+	KUNIT_CASE_SLOW(a_held_sink_fills_no_queue),
 	KUNIT_CASE_SLOW(gathering_fills_no_queue),
 	KUNIT_CASE_SLOW(gathering_strands_no_credit),
 	KUNIT_CASE_SLOW(a_blocked_upcall_delays_no_message),
