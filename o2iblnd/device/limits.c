@@ -37,6 +37,8 @@ struct o2ib_quirks o2ib_driver_quirks(enum rdma_driver_id driver)
 		quirks.repeats_registrations = true;
 		/* For that reason each registration waits for an empty send queue. */
 		quirks.max_gathered_writes = 8 * REGISTERED_COST;
+		/* In Linux 6.1, if it cannot build a packet while an earlier one is lost. */
+		quirks.hangs_silently = true;
 		quirks.shares_protection_domain = true;
 		quirks.ignores_vrfs = true;
 		break;

@@ -23,6 +23,8 @@ struct o2ib_quirks {
 	 * and a second registration of a valid region breaks the queue pair.
 	 */
 	bool repeats_registrations;
+	/* A queue pair can stop for good, with no completion and no event. */
+	bool hangs_silently;
 	/* It may go on reading an unsignalled request's pages after later ones. */
 	bool reads_unsignalled_late;
 	/* It sends through sockets that belong to no VRF. */

@@ -196,6 +196,16 @@ static bool expire_all(struct o2ib_lane *lane)
 	return any;
 }
 
+/* Replay can save the messages of a hung queue pair only if it closes before they are late. */
+static void replace_if_hung(struct o2ib_lane *lane)
+{
+	struct o2ib_conn *conn = &lane->conn;
+
+	if (conn->device->limits.quirks.hangs_silently && o2ib_conn_replays(conn) &&
+	    !o2ib_sq_completed(&conn->sq, conn->sq.next) && !recently(lane, conn->sq.last_done))
+		o2ib_conn_close_locked(conn, O2IB_SEND_TIMEOUT);
+}
+
 /* Ends what is late. Returns the message that is due next, if there is one. */
 struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane)
 {
@@ -205,6 +215,7 @@ struct o2ib_op *o2ib_lane_expire(struct o2ib_lane *lane)
 	int step;
 
 	lockdep_assert_held(&lane->conn.lock);
+	replace_if_hung(lane);
 	expire_offers(lane);
 	if (expire_all(lane))
 		o2ib_lane_progress(lane);

@@ -538,6 +538,20 @@ static void a_request_that_is_late_is_withdrawn(struct kunit *test)
 	EXPECT_OUTCOME(test, journey.trip->received, O2IB_DISCONNECTED, 0);
 }
 
+static void a_hung_queue_pair_is_replaced_in_time(struct kunit *test)
+{
+	struct journey journey;
+
+	fake.device.ops.driver_id = RDMA_DRIVER_RXE;
+	start(test, false);
+	o2ib_params.timeout = 12;
+	fake.paused = true;
+	journey = set_out(test, rig.a, &put);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_SEND_TIMEOUT])));
+	fake_resume();
+	expect_arrival(test, journey);
+}
+
 static void an_idle_session_keeps_no_copies(struct kunit *test)
 {
 	struct o2ib_conn *conn;
@@ -640,6 +654,7 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(a_peer_that_has_switched_it_off_is_not_waited_for),
 	KUNIT_CASE_SLOW(a_message_that_breaks_every_connection_fails),
 	KUNIT_CASE_SLOW(a_request_that_is_late_is_withdrawn),
+	KUNIT_CASE_SLOW(a_hung_queue_pair_is_replaced_in_time),
 	KUNIT_CASE_SLOW(an_idle_session_keeps_no_copies),
 	KUNIT_CASE_SLOW(copies_do_not_starve_a_connection_of_buffers),
 	KUNIT_CASE_SLOW(short_of_buffers_it_asks_for_an_acknowledgement),
