@@ -116,7 +116,7 @@ struct o2ib_conn {
 	bool muted;			/* iWARP: the dialler must speak first */
 	bool gathering;			/* sends wait for the next completion */
 	bool holding_sinks;		/* their registrations wait for an empty send queue */
-	u32 hold_until;			/* or until sq.next gets here */
+	u32 passing_from;		/* sq.next when last no sink was waiting */
 
 	unsigned long created;
 	unsigned long last_sent;

@@ -322,28 +322,32 @@ static bool request_has_waited_longer(struct o2ib_conn *conn)
 	return request && request->lacks && offer && request->cookie < offer->cookie;
 }
 
+static bool get_is_next(struct o2ib_conn *conn)
+{
+	struct o2ib_attempt *request = o2ib_first(conn, O2IB_STEP_CREDIT);
+
+	return request && request_type(conn, request) == O2IB_GET_REQ;
+}
+
 /*
  * On Soft-RoCE a registration must not start until all before it has completed. If it
  * waits for that in the send queue, so does all behind it. Held here, it can be passed.
  */
 static bool should_hold_sinks(struct o2ib_conn *conn)
 {
-	struct o2ib_attempt *request = o2ib_first(conn, O2IB_STEP_CREDIT);
-
 	if (!conn->device->limits.quirks.repeats_registrations ||
 	    !o2ib_conn_has(conn, O2IB_EXT_PACK) || o2ib_sq_completed(&conn->sq, conn->sq.next) ||
-	    (s32)(conn->sq.next - conn->hold_until) >= 0)
+	    conn->sq.next - conn->passing_from >= MAX_PASSING)
 		return false;
 	return conn->queued[O2IB_STEP_OFFER] ||
-	       (request && request_type(conn, request) == O2IB_GET_REQ &&
-		o2ib_credits_allow(&conn->credits, O2IB_GET_REQ));
+	       (get_is_next(conn) && o2ib_credits_allow(&conn->credits, O2IB_GET_REQ));
 }
 
 /* The next push registers sinks even if the send queue is busy. */
 void o2ib_conn_stop_holding(struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	conn->hold_until = conn->sq.next;
+	conn->passing_from = conn->sq.next - MAX_PASSING;
 }
 
 /*
@@ -363,8 +367,8 @@ static void push_attempts(struct o2ib_conn *conn)
 	    (conn->stalled || conn->holding_sinks || o2ib_shortage(conn, O2IB_STEP_CREDIT)))
 		push_past_requests(conn);
 	push_writes(conn);
-	if (!conn->holding_sinks)
-		conn->hold_until = conn->sq.next + MAX_PASSING;
+	if (!conn->queued[O2IB_STEP_OFFER] && !get_is_next(conn))
+		conn->passing_from = conn->sq.next;
 }
 
 /* Posts all that can go. With @more_to_come, what a NOOP would say waits for a message. */

@@ -206,6 +206,18 @@ static void push(struct o2ib_ni *ni)
 	o2ib_lane_push(o2ib_lane_of(conn));
 }
 
+static void push_without_reserved_credits(struct o2ib_ni *ni)
+{
+	struct o2ib_conn *conn = rig_conn(ni);
+	unsigned int reserved;
+
+	guard(mutex)(&conn->lock);
+	reserved = conn->credits.reserved;
+	conn->credits.reserved = 0;
+	o2ib_lane_push(o2ib_lane_of(conn));
+	conn->credits.reserved = reserved;
+}
+
 static void an_adapter_holds_no_sink(struct kunit *test)
 {
 	struct trip *get = get_behind_a_send(test);
@@ -239,6 +251,8 @@ static void only_a_few_requests_pass_a_held_sink(struct kunit *test)
 	get = get_behind_a_send(test);
 	o2ib_ni_allow_any_order(rig.a);
 	for (passed = 0; passed < 30 && unsent(rig.a) == 1; passed++) {
+		/* A moment in which it could not have gone must not start the count again. */
+		push_without_reserved_credits(rig.a);
 		send_empty(test, &small, 1);
 		push(rig.a);
 	}
