@@ -25,10 +25,12 @@ draw() {
 }
 
 # netem stays in place, as rxe takes the moment between two disciplines for a
-# fatal error.
+# fatal error. After a reset, an answer to the peer's dialling can meet that moment.
 prepare() {
 	stay_responsive "$1"
-	on "$1" 'tc qdisc add dev eth0 root netem; load timeout=10'
+	on "$1" 'tc qdisc add dev eth0 root netem'
+	revive_cm eth0
+	on "$1" 'load timeout=10'
 }
 
 netem() {
