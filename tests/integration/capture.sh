@@ -7,17 +7,54 @@
 
 pcap=$T/traffic.pcap
 
-# Filters lines of hex for x86-64 pointers into the kernel's data or code, in
-# either byte order, at any four-byte boundary.
+# Both ends of each area that this kernel has mapped. None in use is longer than 4 GiB.
+mapped_addresses() {
+	local type start size
+	grep -oE '0xffff[0-9a-f]{12}' /proc/vmallocinfo
+	readelf -lW /proc/kcore | while read -r type _ start _ _ size _; do
+		[ "$type" != LOAD ] || printf '0x%x\n' "$start" $((start + size - 1))
+	done
+}
+
+# A socket in the slab, an area of vmalloc's, and our own code.
+sample_addresses() {
+	awk 'NR == 2 { print $1 }' /proc/net/netlink
+	awk 'NR == 1 { print substr($1, 3, 16) }' /proc/vmallocinfo
+	cut -c 3- /sys/module/o2iblnd/sections/.text
+}
+
+ask_both() {
+	local node
+	for node in a b; do
+		on $node "$(declare -f "$1"); $1"
+	done
+}
+
+# Copies lines of hex, and adds each with its bytes reversed.
+in_both_byte_orders() {
+	local hex
+	while read -r hex; do
+		echo "$hex"
+		fold -w 2 <<<"$hex" | tac | paste -sd ''
+	done
+}
+
+# Filters lines of hex for pointers into these kernels' data or code, in either byte order,
+# at any four-byte boundary. It knows data by the upper half of its address. Anything less
+# exact would now and then match a sequence number or a random handle.
 kernel_addresses() {
-	grep -E '^(.{8})*(.{10}[89a-e].ffff|ffff[89a-e].{11}|.{6}[89a-c].f{8}|f{8}[89a-c].{7})'
+	grep -E "^(.{8})*($upper_halves|.{6}[89a-c].f{8}|f{8}[89a-c].{7})"
 }
 
 no_kernel_address() {
-	local sample
-	for sample in 00000000ffff888004c01000 0010c0048088ffff 00a012c0ffffffff; do
-		kernel_addresses <<<$sample
-	done
+	local upper_halves sample
+	upper_halves=$(ask_both mapped_addresses | cut -c 3-10 | grep -vx ffffffff | sort -u |
+		in_both_byte_orders | paste -sd '|')
+	ask_both sample_addresses | in_both_byte_orders >"$T/samples"
+	[ "$(wc -l <"$T/samples")" = 12 ]
+	while read -r sample; do
+		kernel_addresses <<<"00000000$sample"
+	done <"$T/samples"
 	# A packet ends in a checksum, which could look like anything.
 	packets "$pcap" 'udp.dstport == 4791' udp.payload | sed 's/.\{8\}$//' >"$T/hex"
 	[ -s "$T/hex" ]
@@ -42,6 +79,9 @@ all_types_appear() {
 	decoded 0xd6 $get	# GET_REQ
 	decoded 0xd7		# GET_DONE
 }
+
+# Otherwise /proc shows even root only hashes of addresses.
+both 'echo 1 >/proc/sys/kernel/kptr_restrict'
 
 # tshark knows stock's protocol, which is what one end without extensions gets.
 on a load
