@@ -82,7 +82,7 @@ static void add_registration(struct o2ib_conn *conn, struct o2ib_attempt *attemp
 	 * registrations straight after one have nothing ahead of them to be lost.
 	 */
 	if (!joined && conn->device->limits.quirks.repeats_registrations &&
-	    !o2ib_sq_completed(&conn->sq, conn->sq.next))
+	    !o2ib_sq_is_empty(&conn->sq))
 		o2ib_mr_invalidate(conn, attempt);
 	wr = &(joined ?: o2ib_sq_add(conn, IB_WR_REG_MR))->reg;
 

@@ -267,16 +267,38 @@ enum o2ib_reason o2ib_conn_create_queues(struct o2ib_conn *conn)
 	return err ? o2ib_device_refused(device->ib, "start receiving", err) : O2IB_OK;
 }
 
-static bool drained(struct o2ib_conn *conn)
+static bool sends_are_back(struct o2ib_conn *conn)
 {
-	bool done;
+	return kfifo_is_empty(&conn->sq.signals);
+}
 
-	mutex_lock(&conn->lock);
-	while (poll_batch(conn))
-		;
-	done = !conn->rq.nr_posted && kfifo_is_empty(&conn->sq.signals);
-	mutex_unlock(&conn->lock);
-	return done;
+static bool all_requests_are_back(struct o2ib_conn *conn)
+{
+	return !conn->rq.nr_posted && sends_are_back(conn);
+}
+
+/* For a connection that is closing, whose worker no longer polls. False if time ran out. */
+static bool poll_until(struct o2ib_conn *conn, bool (*condition)(struct o2ib_conn *conn),
+		       unsigned long deadline)
+{
+	bool met;
+
+	for (;;) {
+		mutex_lock(&conn->lock);
+		while (poll_batch(conn))
+			;
+		met = condition(conn);
+		mutex_unlock(&conn->lock);
+		if (met || time_after(jiffies, deadline))
+			return met;
+		usleep_range(1000, 2000);
+	}
+}
+
+/* Stopping the queue pair would discard what it has not sent yet. */
+void o2ib_qp_finish_sends(struct o2ib_conn *conn, unsigned long deadline)
+{
+	poll_until(conn, sends_are_back, deadline);
 }
 
 /* The device flushes what is posted and takes no more. */
@@ -301,13 +323,8 @@ bool o2ib_qp_drain(struct o2ib_conn *conn)
 	if (stop(conn) || !conn->was_established || conn->was_quiet)
 		return false;
 
-	while (!drained(conn)) {
-		if (time_after(jiffies, conn->drain_deadline))
-			return false;
-		usleep_range(1000, 2000);
-	}
 	/* A chain that was cut short may end in requests that say nothing. */
-	return !conn->sq.cut_short;
+	return poll_until(conn, all_requests_are_back, conn->drain_deadline) && !conn->sq.cut_short;
 }
 
 /* The queue pair is drained or destroyed. After this no peer can reach a sink. */

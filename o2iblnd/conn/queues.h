@@ -90,4 +90,9 @@ static inline bool o2ib_sq_completed(const struct o2ib_sq *sq, u32 end)
 	return (s32)(sq->done - end) >= 0;
 }
 
+static inline bool o2ib_sq_is_empty(const struct o2ib_sq *sq)
+{
+	return sq->done == sq->next;
+}
+
 #endif

@@ -4,6 +4,9 @@
 
 #include "conn/internal.h"
 
+/* The most that a teardown waits for its BYE to be sent. */
+#define BYE_TIMEOUT	(HZ / 4)
+
 void o2ib_replay_start(struct o2ib_conn *conn)
 {
 	conn->replay.hello.name = get_random_u64();
@@ -129,17 +132,25 @@ void o2ib_conn_tell(struct o2ib_conn *conn, u64 count)
 	conn->replay.tell_due = true;
 }
 
+/* A send that is in flight may be the receipt for the peer's last message. */
+static bool peer_may_be_waiting(struct o2ib_conn *conn)
+{
+	return conn->replay.tally.owes_receipt || o2ib_conn_holds_messages(conn) ||
+	       !o2ib_sq_is_empty(&conn->sq);
+}
+
 /*
- * Just before we close for good, so that a peer with messages here does not wait for us.
- * Nothing waits for this to arrive. An idle connection sends none, to close as cheaply.
+ * Just before we close for good, so that a peer with messages here does not dial again
+ * for their sake. An idle connection sends none, so that it stays cheap to close.
  */
 void o2ib_conn_say_bye(struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 	if (!o2ib_conn_is_up(conn) || !o2ib_conn_replays(conn) || conn->muted ||
-	    !(conn->replay.tally.owes_receipt || o2ib_conn_holds_messages(conn)) ||
-	    !conn->owner->link_is_live(conn))
+	    !peer_may_be_waiting(conn) || !conn->owner->link_is_live(conn))
 		return;
+	conn->replay.leaving = true;
+	conn->replay.leave_by = jiffies + BYE_TIMEOUT;
 	push_note(conn, O2IB_BYE, &conn->replay.hello);
 	o2ib_sq_post(conn);
 }

@@ -46,6 +46,8 @@ struct o2ib_replay {
 	bool tell_due;
 	bool has_answer;		/* in @peers_tell, until the owner clears this */
 
+	bool leaving;			/* we have ended the session, and are telling the peer */
+	unsigned long leave_by;
 	bool peer_left;			/* it has ended the session */
 	bool holding;
 	bool fenced;

@@ -336,7 +336,7 @@ static bool get_is_next(struct o2ib_conn *conn)
 static bool should_hold_sinks(struct o2ib_conn *conn)
 {
 	if (!conn->device->limits.quirks.repeats_registrations ||
-	    !o2ib_conn_has(conn, O2IB_EXT_PACK) || o2ib_sq_completed(&conn->sq, conn->sq.next) ||
+	    !o2ib_conn_has(conn, O2IB_EXT_PACK) || o2ib_sq_is_empty(&conn->sq) ||
 	    conn->sq.next - conn->passing_from >= MAX_PASSING)
 		return false;
 	return conn->queued[O2IB_STEP_OFFER] ||

@@ -202,7 +202,7 @@ static void replace_if_hung(struct o2ib_lane *lane)
 	struct o2ib_conn *conn = &lane->conn;
 
 	if (conn->device->limits.quirks.hangs_silently && o2ib_conn_replays(conn) &&
-	    !o2ib_sq_completed(&conn->sq, conn->sq.next) && !recently(lane, conn->sq.last_done))
+	    !o2ib_sq_is_empty(&conn->sq) && !recently(lane, conn->sq.last_done))
 		o2ib_conn_close_locked(conn, O2IB_SEND_TIMEOUT);
 }
 

@@ -134,9 +134,10 @@ static void free_queues(struct work_struct *work)
 }
 
 /*
- * Waits for no upcall and no peer. Who else could still touch the lane: senders,
- * the worker and its stand-in see that it is closing, and hold references; the
- * watchdog is cancelled; and the CM handler has returned for good after the goodbye.
+ * Waits for no upcall, and for the peer only while a BYE is on its way. Who else could
+ * still touch the lane: senders, the worker and its stand-in see that it is closing, and
+ * hold references; the watchdog is cancelled; and the CM handler has returned for good
+ * after the goodbye.
  */
 static void teardown(struct work_struct *work)
 {

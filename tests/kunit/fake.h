@@ -60,6 +60,7 @@ struct fake {
 	bool refuses_writes;
 	bool swallows;		/* sends succeed and never arrive, as on iWARP they can */
 	bool paused;		/* see fake_resume() */
+	struct ib_cq *resuming_cq;	/* to poll it ends a pause */
 	bool hold_writes;	/* the dialler's queue stops at an RDMA write */
 	bool write_held;	/* it has met one */
 	bool hold_destroy;	/* see fake_release_destroy() */

@@ -374,6 +374,11 @@ static int poll_cq(struct ib_cq *ib_cq, int room, struct ib_wc *wcs)
 	struct fake_wr *wr;
 	int count;
 
+	if (READ_ONCE(fake.resuming_cq) == ib_cq) {
+		WRITE_ONCE(fake.resuming_cq, NULL);
+		WRITE_ONCE(fake.paused, false);
+		run_engine(NULL);
+	}
 	guard(mutex)(&fake_lock);
 	for (count = 0; count < room && (wr = first_wr(&cq->entries)); count++) {
 		to_qp(wr->wc.qp)->sq_used -= wr->slots;

@@ -478,6 +478,45 @@ static void an_operator_or_a_protocol_error_ends_the_session(struct kunit *test)
 	expect_deliveries(test, 4);
 }
 
+/* B has a copy that A has not acknowledged, so without a BYE it would dial again. */
+static void disconnect_on_a_slow_device(struct kunit *test, bool receipt_is_posted)
+{
+	struct o2ib_lane *peers_lane;
+	struct o2ib_conn *conn;
+
+	start(test, false);
+	conn = rig_conn(rig.a);
+	peers_lane = o2ib_lane_of(rig_conn(rig.b));
+	rig_stop_watchdog(conn);
+	expect_arrival(test, set_out(test, rig.b, &small));
+	fake_finish_requests();
+	flush_work(&o2ib_lane_of(conn)->worker);
+
+	kref_get(&peers_lane->ref);
+	scoped_guard(mutex, &conn->lock) {
+		WRITE_ONCE(fake.paused, true);
+		WRITE_ONCE(fake.resuming_cq, conn->cq);
+		conn->keepalive_due = receipt_is_posted;
+		o2ib_conn_push(conn, false);
+	}
+	o2ib_disconnect(rig.a, NID_B);
+	KUNIT_EXPECT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_DISCONNECTED])));
+	KUNIT_EXPECT_TRUE(test, peers_lane->conn.replay.peer_left);
+	o2ib_lane_put(peers_lane);
+	fake_resume();
+	KUNIT_EXPECT_TRUE(test, eventually(rig_no_conns()));
+}
+
+static void a_bye_leaves_ahead_of_the_disconnect(struct kunit *test)
+{
+	disconnect_on_a_slow_device(test, false);
+}
+
+static void a_bye_follows_a_receipt_that_has_not_left(struct kunit *test)
+{
+	disconnect_on_a_slow_device(test, true);
+}
+
 static void a_false_count_ends_the_session(struct kunit *test)
 {
 	struct o2ib_ledger *ledger;
@@ -650,6 +689,8 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(cancelling_spares_the_queue_without_a_ledger),
 	KUNIT_CASE_SLOW(a_peer_that_restarted_is_a_stranger),
 	KUNIT_CASE_SLOW(an_operator_or_a_protocol_error_ends_the_session),
+	KUNIT_CASE_SLOW(a_bye_leaves_ahead_of_the_disconnect),
+	KUNIT_CASE_SLOW(a_bye_follows_a_receipt_that_has_not_left),
 	KUNIT_CASE_SLOW(a_false_count_ends_the_session),
 	KUNIT_CASE_SLOW(a_peer_that_has_switched_it_off_is_not_waited_for),
 	KUNIT_CASE_SLOW(a_message_that_breaks_every_connection_fails),
