@@ -59,10 +59,28 @@ static unsigned long give_back(unsigned long count, bool only_even)
 	return given;
 }
 
+static bool page_can_be_had(void)
+{
+	struct page *page = alloc_page(GFP_NOWAIT | __GFP_NOWARN);
+
+	if (page)
+		__free_page(page);
+	return page;
+}
+
+/*
+ * A few freed pages stay on a per-CPU list, where the allocator's watermarks do not count
+ * them. If those were all, starve() would have them back before the caller could use one.
+ */
 static int rescue(struct notifier_block *block, unsigned long unused, void *freed)
 {
+	unsigned long given;
+
 	rescues++;
-	*(unsigned long *)freed += give_back(RESCUE_PAGES, false);
+	do {
+		given = give_back(RESCUE_PAGES, false);
+		*(unsigned long *)freed += given;
+	} while (given && !page_can_be_had());
 	return NOTIFY_OK;
 }
 
