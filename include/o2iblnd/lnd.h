@@ -267,7 +267,7 @@ void o2ib_ni_filter_replay(struct o2ib_ni *ni, o2ib_replay_filter_fn should_wait
  * o2ib_ni_allow_any_order() - say that the owner does not depend on order
  * @ni: the interface
  *
- * From now on one connection's deliveries may run side by side, and a small message
+ * From now on one connection's deliveries may run side by side, and a message
  * may pass a bulk request that cannot be posted yet. It does not sleep.
  */
 void o2ib_ni_allow_any_order(struct o2ib_ni *ni);

@@ -149,8 +149,19 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 }
 
 /*
- * The first in the queue waits for a reserved credit, a region or its registration,
- * which an IMMEDIATE does not need. The search is bounded, since every push repeats it.
+ * An IMMEDIATE needs nothing that a request waits for, and only a GET_REQ needs a region.
+ * The last reserved credit is left for that GET, or it could lose its region waiting for one.
+ */
+static bool may_pass(struct o2ib_conn *conn, u8 type)
+{
+	return type == O2IB_IMMEDIATE ||
+	       (type != O2IB_GET_REQ && o2ib_shortage(conn, O2IB_STEP_CREDIT) &&
+		conn->credits.reserved > 1);
+}
+
+/*
+ * The first in the queue waits for a reserved credit, a region or its registration.
+ * The search is bounded, since every push repeats it.
  */
 static void push_past_requests(struct o2ib_conn *conn)
 {
@@ -160,7 +171,7 @@ static void push_past_requests(struct o2ib_conn *conn)
 	list_for_each_entry_safe(attempt, next, &conn->queues[O2IB_STEP_CREDIT], entry) {
 		if (!looks-- || !o2ib_credits_allow(&conn->credits, O2IB_IMMEDIATE))
 			return;
-		if (request_type(conn, attempt) != O2IB_IMMEDIATE)
+		if (!may_pass(conn, request_type(conn, attempt)))
 			continue;
 		if (!has_room_for(conn, attempt))
 			return;

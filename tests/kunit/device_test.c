@@ -146,6 +146,25 @@ static void the_wait_for_a_region_ends_alone(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, o2ib_ni_stat(rig.a, O2IB_STAT_DIALS), 1);
 }
 
+/* B wants none of the PUT's bytes, since it has no region either. */
+static void a_put_passes_a_get_that_lacks_a_region(struct kunit *test)
+{
+	struct area *pages = area_new(test, PAGES, 0, 9000);
+	struct trip *get = rig_trip(test, TAKE, pages), *put = rig_trip(test, DISCARD, NULL);
+	struct trip *holder = hold_the_only_region(test);
+
+	o2ib_params.timeout = 300;
+	o2ib_ni_allow_any_order(rig.a);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_GET, area_new(test, PAGES, 0, 9000), get);
+	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, pages, put);
+	KUNIT_EXPECT_TRUE(test, finished(put->sent));
+	KUNIT_EXPECT_EQ(test, atomic_read(&get->sent.finishes), 0);
+
+	o2ib_discard(holder->parked);
+	EXPECT_OUTCOME(test, put->sent, O2IB_OK, 0);
+	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
+}
+
 static void puts_beyond_the_credits_fail_alone_too(struct kunit *test)
 {
 	struct area *pages = area_new(test, PAGES, 0, 9000);
@@ -485,6 +504,7 @@ static struct kunit_case device_cases[] = {
 	KUNIT_CASE_SLOW(the_parameter_bounds_regions),
 	KUNIT_CASE_SLOW(an_idle_peer_gives_up_its_region),
 	KUNIT_CASE_SLOW(the_wait_for_a_region_ends_alone),
+	KUNIT_CASE_SLOW(a_put_passes_a_get_that_lacks_a_region),
 	KUNIT_CASE_SLOW(puts_beyond_the_credits_fail_alone_too),
 	KUNIT_CASE_SLOW(closing_ends_the_wait_for_a_region),
 	KUNIT_CASE_SLOW(a_new_region_is_used_while_an_upcall_blocks),
