@@ -159,8 +159,6 @@ static void fence_if_unused(struct o2ib_conn *conn)
 
 static void disconnect_and_drain(struct o2ib_conn *conn)
 {
-	if (conn->replay.leaving)
-		o2ib_qp_finish_sends(conn, conn->replay.leave_by);
 	if (conn->qp && o2ib_conn_can_say_goodbye(conn))
 		rdma_disconnect(conn->id);
 	conn->drained = o2ib_qp_drain(conn);

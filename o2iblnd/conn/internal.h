@@ -50,7 +50,7 @@ void o2ib_cm_stop_connecting(struct o2ib_conn *conn);			/* no lock */
 /* qp.c; the last five are for the teardown, which holds no lock. */
 void o2ib_note_completion(struct o2ib_conn *conn, const struct ib_wc *wc);
 void o2ib_qp_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
-void o2ib_qp_finish_sends(struct o2ib_conn *conn, unsigned long deadline);
+void o2ib_qp_await_sends(struct o2ib_conn *conn, unsigned long deadline);
 bool o2ib_qp_drain(struct o2ib_conn *conn);
 void o2ib_qp_revoke_keys(struct o2ib_conn *conn);
 void o2ib_qp_destroy(struct o2ib_conn *conn);

@@ -295,8 +295,7 @@ static bool poll_until(struct o2ib_conn *conn, bool (*condition)(struct o2ib_con
 	}
 }
 
-/* Stopping the queue pair would discard what it has not sent yet. */
-void o2ib_qp_finish_sends(struct o2ib_conn *conn, unsigned long deadline)
+void o2ib_qp_await_sends(struct o2ib_conn *conn, unsigned long deadline)
 {
 	poll_until(conn, sends_are_back, deadline);
 }

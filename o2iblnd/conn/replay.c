@@ -149,10 +149,16 @@ void o2ib_conn_say_bye(struct o2ib_conn *conn)
 	if (!o2ib_conn_is_up(conn) || !o2ib_conn_replays(conn) || conn->muted ||
 	    !peer_may_be_waiting(conn) || !conn->owner->link_is_live(conn))
 		return;
-	conn->replay.leaving = true;
 	conn->replay.leave_by = jiffies + BYE_TIMEOUT;
-	push_note(conn, O2IB_BYE, &conn->replay.hello);
+	conn->replay.leaving = push_note(conn, O2IB_BYE, &conn->replay.hello);
 	o2ib_sq_post(conn);
+}
+
+/* The connection has closed. Stopping its queue pair would discard a BYE that has not left. */
+void o2ib_conn_finish_bye(struct o2ib_conn *conn)
+{
+	if (conn->replay.leaving)
+		o2ib_qp_await_sends(conn, conn->replay.leave_by);
 }
 
 /* @continuation is on no list. The connection may be closing. */

@@ -46,7 +46,7 @@ struct o2ib_replay {
 	bool tell_due;
 	bool has_answer;		/* in @peers_tell, until the owner clears this */
 
-	bool leaving;			/* we have ended the session, and are telling the peer */
+	bool leaving;			/* we have ended the session, and posted a BYE */
 	unsigned long leave_by;
 	bool peer_left;			/* it has ended the session */
 	bool holding;
@@ -72,7 +72,10 @@ struct o2ib_claim {
 	struct o2ib_attempt *attempt;
 };
 
-/* All of these need conn->lock. For a connection that is up: */
+/* Without conn->lock. It sleeps. */
+void o2ib_conn_finish_bye(struct o2ib_conn *conn);
+
+/* All that follow need conn->lock. For a connection that is up: */
 void o2ib_conn_ask(struct o2ib_conn *conn, u64 peers_name, u64 count);
 void o2ib_conn_tell(struct o2ib_conn *conn, u64 count);
 void o2ib_conn_say_bye(struct o2ib_conn *conn);

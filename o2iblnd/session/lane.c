@@ -149,6 +149,8 @@ static void teardown(struct work_struct *work)
 	mutex_lock(&conn->lock);
 	mutex_unlock(&conn->lock);
 
+	/* While it is attached no new lane takes messages, so none overtakes those here. */
+	o2ib_conn_finish_bye(conn);
 	o2ib_peer_detach(lane);
 	cancel_delayed_work_sync(&lane->watchdog);
 	o2ib_lane_dismiss_stand_in(lane);
