@@ -70,7 +70,7 @@ void o2ib_conn_fail_at_once(struct o2ib_conn *conn, struct o2ib_attempt *attempt
 /* What it is waiting for, as the reason that it would fail with. */
 enum o2ib_reason o2ib_attempt_awaits(struct o2ib_conn *conn, const struct o2ib_attempt *attempt)
 {
-	/* Only the writes pass one that lacks something. */
+	/* A write waits only for what it lacks itself. Any other waits behind the first. */
 	enum o2ib_reason shortage = attempt->step == O2IB_STEP_WRITE ? attempt->lacks :
 				    o2ib_shortage(conn, attempt->step);
 

@@ -168,7 +168,10 @@ static inline enum o2ib_reason o2ib_shortage(struct o2ib_conn *conn, enum o2ib_s
 {
 	struct o2ib_attempt *first = o2ib_first(conn, step);
 
-	return first ? first->lacks : O2IB_OK;
+	/* Without a credit it is not tried again, so what it lacked may be there by now. */
+	if (!first || (step == O2IB_STEP_CREDIT && conn->stalled))
+		return O2IB_OK;
+	return first->lacks;
 }
 
 /* Every attempt that has not ended, and is not held for replay. "break" does not leave it. */

@@ -150,13 +150,13 @@ static bool push_request(struct o2ib_conn *conn, struct o2ib_attempt *attempt)
 
 /*
  * An IMMEDIATE needs nothing that a request waits for, and only a GET_REQ needs a region.
- * The last reserved credit is left for that GET, or it could lose its region waiting for one.
+ * The last credits are left for that GET, or it could lose its region waiting for them.
  */
 static bool may_pass(struct o2ib_conn *conn, u8 type)
 {
 	return type == O2IB_IMMEDIATE ||
 	       (type != O2IB_GET_REQ && o2ib_shortage(conn, O2IB_STEP_CREDIT) &&
-		conn->credits.reserved > 1);
+		conn->credits.reserved > 1 && conn->credits.send > 1);
 }
 
 /*
@@ -324,13 +324,17 @@ static void push_noop(struct o2ib_conn *conn)
 	o2ib_count(conn, O2IB_STAT_NOOPS_SENT, 1);
 }
 
-/* When regions are short, a peer's PUTs must not keep them all from our GETs. */
+/*
+ * When regions are short, a peer's PUTs must not keep them all from our GETs. Cookies
+ * count up, but a GET that is continued has that of an earlier connection.
+ */
 static bool request_has_waited_longer(struct o2ib_conn *conn)
 {
 	struct o2ib_attempt *request = o2ib_first(conn, O2IB_STEP_CREDIT);
 	struct o2ib_attempt *offer = o2ib_first(conn, O2IB_STEP_OFFER);
 
-	return request && request->lacks && offer && request->cookie < offer->cookie;
+	return request && request->lacks && offer &&
+	       (request->progress.continued || request->cookie < offer->cookie);
 }
 
 static bool get_is_next(struct o2ib_conn *conn)

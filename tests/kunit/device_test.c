@@ -165,6 +165,92 @@ static void a_put_passes_a_get_that_lacks_a_region(struct kunit *test)
 	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
 }
 
+static struct trip *send_to_b(struct kunit *test, enum o2ib_hdr_type type, enum manner manner,
+			      u32 length)
+{
+	struct trip *trip = rig_trip(test, manner, area_new(test, PAGES, 0, length));
+
+	rig_send(test, rig.a, NID_B, type, area_new(test, PAGES, 0, length), trip);
+	return trip;
+}
+
+static bool a_lacks_a_region(enum o2ib_step step)
+{
+	struct o2ib_conn *conn = rig_conn(rig.a);
+
+	guard(mutex)(&conn->lock);
+	return o2ib_shortage(conn, step) == O2IB_NO_REGION;
+}
+
+/* Returns how many it had. */
+static unsigned int set_send_credits(struct o2ib_conn *conn, unsigned int count)
+{
+	unsigned int had = conn->credits.send;
+
+	lockdep_assert_held(&conn->lock);
+	conn->credits.send = count;
+	o2ib_conn_push(conn, false);
+	return had;
+}
+
+static void a_get_that_is_passed_keeps_a_credit(struct kunit *test)
+{
+	struct trip *holder = hold_the_only_region(test);
+	struct o2ib_conn *conn = rig_conn(rig.a);
+	unsigned int credits;
+
+	send_to_b(test, O2IB_HDR_GET, DISCARD, 9000);
+	send_to_b(test, O2IB_HDR_PUT, DISCARD, 9000);
+	KUNIT_ASSERT_TRUE(test, eventually(a_lacks_a_region(O2IB_STEP_CREDIT)));
+	scoped_guard(mutex, &conn->lock) {
+		o2ib_ni_allow_any_order(rig.a);
+		credits = set_send_credits(conn, 1);
+		KUNIT_EXPECT_EQ(test, conn->queued[O2IB_STEP_CREDIT], 2);
+		set_send_credits(conn, credits - 1 + conn->credits.send);
+	}
+	o2ib_discard(holder->parked);
+}
+
+static void a_get_without_a_credit_blames_no_region(struct kunit *test)
+{
+	struct trip *holder = hold_the_only_region(test);
+	struct o2ib_conn *conn = rig_conn(rig.a);
+	unsigned int credits;
+
+	send_to_b(test, O2IB_HDR_GET, DISCARD, 9000);
+	KUNIT_ASSERT_TRUE(test, eventually(a_lacks_a_region(O2IB_STEP_CREDIT)));
+	scoped_guard(mutex, &conn->lock) {
+		credits = set_send_credits(conn, 0);
+		KUNIT_EXPECT_EQ(test, o2ib_attempt_awaits(conn, o2ib_first(conn, O2IB_STEP_CREDIT)),
+				O2IB_CREDIT_TIMEOUT);
+		set_send_credits(conn, credits);
+	}
+	o2ib_discard(holder->parked);
+}
+
+/* The GET is made to look as it would after a replay. Without that extension, B cannot tell. */
+static void a_get_that_is_continued_keeps_its_turn(struct kunit *test)
+{
+	struct trip *put = rig_trip(test, TAKE, area_new(test, PAGES, 0, 9000));
+	struct trip *holder = hold_the_only_region(test), *get;
+	struct o2ib_conn *conn = rig_conn(rig.a);
+
+	get = send_to_b(test, O2IB_HDR_GET, PARK, 9000);
+	KUNIT_ASSERT_TRUE(test, eventually(a_lacks_a_region(O2IB_STEP_CREDIT)));
+	scoped_guard(mutex, &conn->lock) {
+		o2ib_first(conn, O2IB_STEP_CREDIT)->progress.continued = true;
+		o2ib_first(conn, O2IB_STEP_CREDIT)->cookie |= O2IB_COOKIE_AGAIN;
+	}
+	rig_send(test, rig.b, NID_A, O2IB_HDR_PUT, area_new(test, PAGES, 0, 9000), put);
+	KUNIT_ASSERT_TRUE(test, eventually(a_lacks_a_region(O2IB_STEP_OFFER)));
+
+	o2ib_discard(holder->parked);
+	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(get->parked)));
+	KUNIT_EXPECT_TRUE(test, a_lacks_a_region(O2IB_STEP_OFFER));
+	o2ib_discard(get->parked);
+	EXPECT_OUTCOME(test, put->received, O2IB_OK, 9000);
+}
+
 static void puts_beyond_the_credits_fail_alone_too(struct kunit *test)
 {
 	struct area *pages = area_new(test, PAGES, 0, 9000);
@@ -505,6 +591,9 @@ static struct kunit_case device_cases[] = {
 	KUNIT_CASE_SLOW(an_idle_peer_gives_up_its_region),
 	KUNIT_CASE_SLOW(the_wait_for_a_region_ends_alone),
 	KUNIT_CASE_SLOW(a_put_passes_a_get_that_lacks_a_region),
+	KUNIT_CASE_SLOW(a_get_that_is_passed_keeps_a_credit),
+	KUNIT_CASE_SLOW(a_get_without_a_credit_blames_no_region),
+	KUNIT_CASE_SLOW(a_get_that_is_continued_keeps_its_turn),
 	KUNIT_CASE_SLOW(puts_beyond_the_credits_fail_alone_too),
 	KUNIT_CASE_SLOW(closing_ends_the_wait_for_a_region),
 	KUNIT_CASE_SLOW(a_new_region_is_used_while_an_upcall_blocks),
