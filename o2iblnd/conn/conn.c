@@ -90,7 +90,7 @@ struct o2ib_attempt *o2ib_oldest_unfinished(struct o2ib_conn *conn)
 static bool is_quiet(struct o2ib_conn *conn)
 {
 	return conn->was_established && !conn->was_busy && !conn->queued[O2IB_STEP_ENDED] &&
-	       !conn->credits.held && kfifo_is_empty(&conn->sq.signals) &&
+	       !conn->credits.held && o2ib_sq_is_back(&conn->sq) &&
 	       list_empty(&conn->sq.kept_buffers) && conn->reason != O2IB_BROKEN;
 }
 

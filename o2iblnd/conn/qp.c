@@ -269,7 +269,7 @@ enum o2ib_reason o2ib_conn_create_queues(struct o2ib_conn *conn)
 
 static bool sends_are_back(struct o2ib_conn *conn)
 {
-	return kfifo_is_empty(&conn->sq.signals);
+	return o2ib_sq_is_back(&conn->sq);
 }
 
 static bool all_requests_are_back(struct o2ib_conn *conn)

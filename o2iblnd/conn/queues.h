@@ -95,4 +95,10 @@ static inline bool o2ib_sq_is_empty(const struct o2ib_sq *sq)
 	return sq->done == sq->next;
 }
 
+/* Unlike o2ib_sq_is_empty(), this also comes true if the requests were flushed. */
+static inline bool o2ib_sq_is_back(struct o2ib_sq *sq)
+{
+	return kfifo_is_empty(&sq->signals);
+}
+
 #endif

@@ -149,29 +149,18 @@ static void the_wait_for_a_region_ends_alone(struct kunit *test)
 /* B wants none of the PUT's bytes, since it has no region either. */
 static void a_put_passes_a_get_that_lacks_a_region(struct kunit *test)
 {
-	struct area *pages = area_new(test, PAGES, 0, 9000);
-	struct trip *get = rig_trip(test, TAKE, pages), *put = rig_trip(test, DISCARD, NULL);
-	struct trip *holder = hold_the_only_region(test);
+	struct trip *holder = hold_the_only_region(test), *get, *put;
 
 	o2ib_params.timeout = 300;
 	o2ib_ni_allow_any_order(rig.a);
-	rig_send(test, rig.a, NID_B, O2IB_HDR_GET, area_new(test, PAGES, 0, 9000), get);
-	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, pages, put);
+	get = send_to_b(test, O2IB_HDR_GET, TAKE, 9000);
+	put = send_to_b(test, O2IB_HDR_PUT, DISCARD, 9000);
 	KUNIT_EXPECT_TRUE(test, finished(put->sent));
 	KUNIT_EXPECT_EQ(test, atomic_read(&get->sent.finishes), 0);
 
 	o2ib_discard(holder->parked);
 	EXPECT_OUTCOME(test, put->sent, O2IB_OK, 0);
 	EXPECT_OUTCOME(test, get->reply, O2IB_OK, 9000);
-}
-
-static struct trip *send_to_b(struct kunit *test, enum o2ib_hdr_type type, enum manner manner,
-			      u32 length)
-{
-	struct trip *trip = rig_trip(test, manner, area_new(test, PAGES, 0, length));
-
-	rig_send(test, rig.a, NID_B, type, area_new(test, PAGES, 0, length), trip);
-	return trip;
 }
 
 static bool a_lacks_a_region(enum o2ib_step step)

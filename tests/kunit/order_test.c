@@ -4,14 +4,6 @@
 
 #define DEPTH	8
 
-static struct trip *put(struct kunit *test, enum manner manner, u32 length)
-{
-	struct trip *trip = rig_trip(test, manner, area_new(test, PAGES, 0, length));
-
-	rig_send(test, rig.a, NID_B, O2IB_HDR_PUT, area_new(test, PAGES, 0, length), trip);
-	return trip;
-}
-
 static void deliveries_pass_those_that_block(struct kunit *test)
 {
 	struct trip *blocked[3];
@@ -20,9 +12,10 @@ static void deliveries_pass_those_that_block(struct kunit *test)
 	rig_start(test, DEPTH, DEPTH);
 	o2ib_ni_allow_any_order(rig.b);
 	for (i = 0; i < ARRAY_SIZE(blocked); i++)
-		blocked[i] = put(test, BLOCK, 100);
+		blocked[i] = send_to_b(test, O2IB_HDR_PUT, BLOCK, 100);
 	for (i = 0; i < 2 * DEPTH; i++)
-		EXPECT_OUTCOME(test, put(test, TAKE, 9000)->received, O2IB_OK, 9000);
+		EXPECT_OUTCOME(test, send_to_b(test, O2IB_HDR_PUT, TAKE, 9000)->received,
+			       O2IB_OK, 9000);
 
 	complete_all(&rig.unblock);
 	for (i = 0; i < ARRAY_SIZE(blocked); i++)
@@ -34,8 +27,8 @@ static void by_default_they_wait(struct kunit *test)
 	struct trip *first, *second;
 
 	rig_start(test, DEPTH, DEPTH);
-	first = put(test, BLOCK, 100);
-	second = put(test, TAKE, 100);
+	first = send_to_b(test, O2IB_HDR_PUT, BLOCK, 100);
+	second = send_to_b(test, O2IB_HDR_PUT, TAKE, 100);
 	EXPECT_OUTCOME(test, second->sent, O2IB_OK, 100);
 	KUNIT_ASSERT_TRUE(test, eventually(READ_ONCE(o2ib_lane_of(rig_conn(rig.b))->held_up)));
 	msleep(200);
@@ -67,8 +60,8 @@ static struct trip *small_behind_bulk(struct kunit *test)
 	conn = rig_conn(rig.a);
 	scoped_guard(mutex, &conn->lock)
 		conn->credits.reserved = 0;
-	put(test, TAKE, 9000);
-	return put(test, TAKE, 100);
+	send_to_b(test, O2IB_HDR_PUT, TAKE, 9000);
+	return send_to_b(test, O2IB_HDR_PUT, TAKE, 100);
 }
 
 static void return_reserved_credits(void)

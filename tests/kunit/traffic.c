@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "traffic.h"
 
+/* Starts one message from A, with @length bytes at each end. */
+struct trip *send_to_b(struct kunit *test, enum o2ib_hdr_type type, enum manner manner, u32 length)
+{
+	struct trip *trip = rig_trip(test, manner, area_new(test, PAGES, 0, length));
+
+	rig_send(test, rig.a, NID_B, type, area_new(test, PAGES, 0, length), trip);
+	return trip;
+}
+
 /* Moves one message from A's @ours to B's @theirs or, for a GET, back. */
 void transfer(struct kunit *test, enum o2ib_hdr_type type,
 	      struct shape ours, struct shape theirs)

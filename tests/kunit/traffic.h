@@ -16,6 +16,7 @@ struct shape {
 /* Those of the latest flood; A sent the odd ones. */
 extern struct trip *flood_trips[FLOOD];
 
+struct trip *send_to_b(struct kunit *test, enum o2ib_hdr_type type, enum manner manner, u32 length);
 void transfer(struct kunit *test, enum o2ib_hdr_type type, struct shape ours,
 	      struct shape theirs);
 void both_ways(struct kunit *test, struct shape ours, struct shape theirs);
