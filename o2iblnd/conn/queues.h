@@ -8,6 +8,9 @@
 #include "device/srq.h"
 #include "proto/wire.h"
 
+/* A connection counts as moving bulk data for so many requests after a write or a registration. */
+#define O2IB_BULK_TRAIL	32
+
 union o2ib_wr {
 	struct ib_send_wr send;
 	struct ib_rdma_wr rdma;
@@ -21,6 +24,7 @@ struct o2ib_sq {
 	u32 next;			/* the next request's number */
 	u32 done;			/* all before this have completed */
 	unsigned long last_done;	/* when @done last moved, or the queue was empty */
+	u8 bulk_trail;			/* what is left of O2IB_BULK_TRAIL */
 	bool failed;			/* completions prove nothing more */
 	bool cut_short;			/* a post was refused part-way */
 	DECLARE_KFIFO_PTR(signals, u32);	/* @done after each signal */

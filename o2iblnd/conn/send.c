@@ -411,11 +411,12 @@ static bool peer_is_waiting(struct o2ib_conn *conn)
 
 /*
  * While the device is busy, new messages wait for its next completion, and then
- * share a send. A lone message never waits, and nor do answers and credits.
+ * share a send. A lone message never waits, and nor do answers and credits. Bulk data in
+ * either direction delays completions, so beside it the wait costs more than it saves.
  */
 void o2ib_conn_push_or_gather(struct o2ib_conn *conn)
 {
-	if (!o2ib_conn_is_up(conn) || !o2ib_conn_has(conn, O2IB_EXT_PACK) ||
+	if (!o2ib_conn_is_up(conn) || !o2ib_conn_has(conn, O2IB_EXT_PACK) || conn->sq.bulk_trail ||
 	    kfifo_len(&conn->sq.signals) < BUSY_SIGNALS || peer_is_waiting(conn)) {
 		o2ib_conn_push(conn, false);
 		return;

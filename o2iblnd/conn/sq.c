@@ -174,6 +174,10 @@ union o2ib_wr *o2ib_sq_add(struct o2ib_conn *conn, enum ib_wr_opcode opcode)
 		last_wr(sq)->next = &wr->send;
 	sq->nr_wrs++;
 	sq->next++;
+	if (opcode == IB_WR_RDMA_WRITE || opcode == IB_WR_REG_MR)
+		sq->bulk_trail = O2IB_BULK_TRAIL;
+	else if (sq->bulk_trail)
+		sq->bulk_trail--;
 	return wr;
 }
 

@@ -276,6 +276,40 @@ static void a_held_sink_fills_no_queue(struct kunit *test)
 	EXPECT_OUTCOME(test, small->sent, O2IB_OK, 0);
 }
 
+/* How many of four small messages wait, when the device takes none. */
+static unsigned int gathered_of_four(struct kunit *test)
+{
+	struct trip *trips[4];
+	unsigned int gathered;
+
+	await_quiet(test);
+	flush_workqueue(o2ib_data_wq);
+	fake.paused = true;
+	send_empty(test, trips, ARRAY_SIZE(trips));
+	gathered = unsent(rig.a);
+	fake_resume();
+	EXPECT_OUTCOME(test, trips[3]->sent, O2IB_OK, 0);
+	return gathered;
+}
+
+static void nothing_is_gathered_near_bulk_data(struct kunit *test)
+{
+	static const enum o2ib_hdr_type types[] = { O2IB_HDR_PUT, O2IB_HDR_GET };
+	int i, small;
+
+	enable(O2IB_EXT_PACK);
+	rig_start(test, 32, 32);
+	for (i = 0; i < ARRAY_SIZE(types); i++) {
+		transfer(test, types[i], two_pages, two_pages);
+		rig_stop_watchdog(rig_conn(rig.a));
+		KUNIT_EXPECT_EQ(test, gathered_of_four(test), 0);
+
+		for (small = 0; small < O2IB_BULK_TRAIL; small++)
+			transfer(test, O2IB_HDR_PUT, (struct shape){}, (struct shape){});
+		KUNIT_EXPECT_EQ(test, gathered_of_four(test), 2);
+	}
+}
+
 static void gathering_fills_no_queue(struct kunit *test)
 {
 	struct trip *trips[6];
@@ -446,6 +480,7 @@ static struct kunit_case extension_cases[] = {
 	KUNIT_CASE_SLOW(a_held_sink_keeps_its_place),
 	KUNIT_CASE_SLOW(only_a_few_requests_pass_a_held_sink),
 	KUNIT_CASE_SLOW(a_held_sink_fills_no_queue),
+	KUNIT_CASE_SLOW(nothing_is_gathered_near_bulk_data),
 	KUNIT_CASE_SLOW(gathering_fills_no_queue),
 	KUNIT_CASE_SLOW(gathering_strands_no_credit),
 	KUNIT_CASE_SLOW(a_blocked_upcall_delays_no_message),

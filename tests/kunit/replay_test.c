@@ -238,6 +238,9 @@ static void packed_copies_are_sent_again_in_order(struct kunit *test)
 	int i;
 
 	start(test, true);
+	/* After the bulk data that start() moved, these would not be gathered. */
+	scoped_guard(mutex, &rig_conn(rig.a)->lock)
+		rig_conn(rig.a)->sq.bulk_trail = 0;
 	WRITE_ONCE(fake.swallows, true);
 	fake.paused = true;
 	for (i = 0; i < ARRAY_SIZE(journeys); i++)
