@@ -201,14 +201,15 @@ static enum o2ib_reason dispatch(struct o2ib_conn *conn,
 	return reason;
 }
 
-/* With replay, a count travels in the place of our stamp. */
+/* With replay, a position and a count travel in the place of the stamps. */
 static enum o2ib_reason check_envelope(struct o2ib_conn *conn, const struct o2ib_msg *msg)
 {
 	struct o2ib_end self = { conn->self.nid, o2ib_carried_count(msg) };
+	struct o2ib_end remote = { conn->remote.nid, o2ib_carried_position(msg) };
 
 	if (!o2ib_conn_replays(conn))
 		return o2ib_judge_message(msg, &conn->self, &conn->remote);
-	return o2ib_judge_message(msg, &self, &conn->remote) ?: o2ib_replay_receive(conn, msg);
+	return o2ib_judge_message(msg, &self, &remote) ?: o2ib_replay_receive(conn, msg);
 }
 
 static enum o2ib_reason take_message(struct o2ib_conn *conn,
@@ -236,6 +237,11 @@ void o2ib_handle_send(struct o2ib_conn *conn, struct o2ib_receive_buffer *buffer
 	enum o2ib_reason reason;
 	struct o2ib_msg msg;
 
+	/* Soft-RoCE can make one up as it retransmits, so it must not end the session. */
+	if (!pack.left && o2ib_conn_replays(conn)) {
+		o2ib_conn_close_locked(conn, O2IB_OUT_OF_SEQUENCE);
+		return;
+	}
 	conn->last_received = jiffies;
 	conn->last_heard = ktime_get_seconds();
 	do {

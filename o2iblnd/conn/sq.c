@@ -268,7 +268,7 @@ static void append_message(struct o2ib_conn *conn, struct o2ib_msg *msg,
 	msg->dst = conn->remote;
 	msg->credits = o2ib_credits_spend(&conn->credits, msg->type);
 	if (o2ib_conn_replays(conn)) {
-		msg->dst.stamp = o2ib_tally_send(&conn->replay.tally, msg->type);
+		o2ib_tally_send(&conn->replay.tally, msg);
 		if (msg->type == O2IB_IMMEDIATE)
 			o2ib_send_buffer_keep_copy(conn, buffer);
 	}

@@ -33,13 +33,13 @@ enum o2ib_reason o2ib_unpack(struct o2ib_pack *pack, struct o2ib_msg *msg)
 
 const char *o2ib_extension_names(u8 extensions)
 {
-	static const char *const names[] = {
-		"none", "pack", "large", "pack large", "invalidate",
-		"pack invalidate", "large invalidate", "pack large invalidate",
-		"replay", "pack replay", "large replay", "pack large replay",
-		"invalidate replay", "pack invalidate replay", "large invalidate replay",
-		"pack large invalidate replay",
+	static const char *const names[][8] = {
+		{ "none", "pack", "large", "pack large", "invalidate",
+		  "pack invalidate", "large invalidate", "pack large invalidate" },
+		{ "replay", "pack replay", "large replay", "pack large replay",
+		  "invalidate replay", "pack invalidate replay", "large invalidate replay",
+		  "pack large invalidate replay" },
 	};
 
-	return names[extensions % ARRAY_SIZE(names)];
+	return names[!!(extensions & O2IB_EXT_REPLAY)][extensions % ARRAY_SIZE(names[0])];
 }

@@ -8,7 +8,8 @@
 #define O2IB_EXT_PACK		0x01	/* several messages in one send */
 #define O2IB_EXT_LARGE		0x02	/* a 4 KiB page needs no rendezvous */
 #define O2IB_EXT_INVALIDATE	0x04	/* a DONE kills its sink's key */
-#define O2IB_EXT_REPLAY		0x08	/* messages outlive their connection */
+/* 0x08 is retired: it was a replay whose messages had no position. */
+#define O2IB_EXT_REPLAY		0x10	/* messages outlive their connection */
 
 #define O2IB_PACK_ALIGN		8
 

@@ -105,6 +105,9 @@ const struct o2ib_reason_info o2ib_reasons[O2IB_REASONS] = {
 	[O2IB_BROKEN] =
 		REASON("broken", ECONNRESET, NETWORK,
 		       "the connection broke"),
+	[O2IB_OUT_OF_SEQUENCE] =
+		REASON("out_of_sequence", ECONNRESET, NETWORK,
+		       "a send arrived twice, or empty"),
 	[O2IB_NOT_RESUMED] =
 		REASON("not_resumed", ECONNRESET, NETWORK,
 		       "the connection broke, and no other came in time (replay_window)"),

@@ -27,10 +27,13 @@ bool o2ib_tally_overdue(const struct o2ib_tally *tally)
 	return tally->receipt_is_urgent || peer_is_blocked(tally);
 }
 
-/* Counts a message that is allowed. Returns the count that it carries. */
-u64 o2ib_tally_send(struct o2ib_tally *tally, u8 type)
+/* Counts a message that is allowed, and gives it its position and our count. */
+void o2ib_tally_send(struct o2ib_tally *tally, struct o2ib_msg *msg)
 {
-	tally->sent++;
+	u8 type = msg->type;
+
+	msg->src.stamp = ++tally->sent;
+	msg->dst.stamp = tally->received;
 	if (is_bare(type)) {
 		memmove(tally->bare + 1, tally->bare, O2IB_BARE_WINDOW * sizeof(*tally->bare));
 		tally->bare[0] = tally->sent;
@@ -42,7 +45,6 @@ u64 o2ib_tally_send(struct o2ib_tally *tally, u8 type)
 	tally->bare_received = 0;
 	tally->owes_receipt = false;
 	tally->receipt_is_urgent = false;
-	return tally->received;
 }
 
 static bool is_in_turn(const struct o2ib_tally *tally, u8 type)
@@ -75,9 +77,12 @@ static bool ends_a_source(const struct o2ib_msg *msg)
 enum o2ib_reason o2ib_tally_receive(struct o2ib_tally *tally, const struct o2ib_msg *msg,
 				    unsigned int depth)
 {
-	u64 count = o2ib_carried_count(msg);
+	u64 position = o2ib_carried_position(msg), count = o2ib_carried_count(msg);
 
-	if (!o2ib_count_is_possible(tally, count) ||
+	/* Soft-RoCE can repeat a send. Counted again, it would also be delivered again. */
+	if (position && position <= tally->received)
+		return O2IB_OUT_OF_SEQUENCE;
+	if (position != tally->received + 1 || !o2ib_count_is_possible(tally, count) ||
 	    tally->sent - count > o2ib_receive_buffers(depth))
 		return O2IB_BAD_COUNT;
 	if (!is_in_turn(tally, msg->type))

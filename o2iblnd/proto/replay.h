@@ -45,7 +45,7 @@ enum o2ib_verdict {
 
 bool o2ib_tally_allows_bare(const struct o2ib_tally *tally);
 bool o2ib_tally_overdue(const struct o2ib_tally *tally);
-u64 o2ib_tally_send(struct o2ib_tally *tally, u8 type);
+void o2ib_tally_send(struct o2ib_tally *tally, struct o2ib_msg *msg);
 enum o2ib_reason o2ib_tally_receive(struct o2ib_tally *tally, const struct o2ib_msg *msg,
 				    unsigned int depth);
 enum o2ib_verdict o2ib_judge_progress(const struct o2ib_progress *progress, u64 count);

@@ -125,6 +125,12 @@ static inline bool o2ib_is_session_message(u8 type)
 	return type >= O2IB_HELLO && type <= O2IB_BYE;
 }
 
+/* With replay, its number among those sent on its connection. */
+static inline u64 o2ib_carried_position(const struct o2ib_msg *msg)
+{
+	return msg->src.stamp;
+}
+
 /* With replay, the number of messages that its sender has received. */
 static inline u64 o2ib_carried_count(const struct o2ib_msg *msg)
 {

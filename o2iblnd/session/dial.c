@@ -246,6 +246,7 @@ static bool suggests_dead_peer(const struct o2ib_lane *lane)
 	return o2ib_reasons[lane->conn.reason].blame != O2IB_BLAME_LOCAL &&
 	       !lane->disowned && !lane->conn.retry &&
 	       lane->conn.reason != O2IB_DISCONNECTED &&
+	       lane->conn.reason != O2IB_OUT_OF_SEQUENCE &&
 	       lane->conn.reason != O2IB_PEER_RESTARTED &&
 	       lane->conn.reason != O2IB_TOO_DEEP;
 }

@@ -293,7 +293,8 @@ static bool is_poisoned(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 {
 	if (conn->stats[O2IB_STAT_BYTES_SENT] || conn->stats[O2IB_STAT_BYTES_RECEIVED])
 		peer->strikes = 0;
-	else if (conn->reason == O2IB_DEVICE_ERROR || conn->reason == O2IB_PEER_QP_ERROR)
+	else if (conn->reason == O2IB_DEVICE_ERROR || conn->reason == O2IB_PEER_QP_ERROR ||
+		 conn->reason == O2IB_OUT_OF_SEQUENCE)
 		return ++peer->strikes >= MAX_STRIKES;
 	return false;
 }

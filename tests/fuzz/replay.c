@@ -49,14 +49,15 @@ static struct part *part_at(struct side *side, struct transfer *transfer)
 static u64 send(struct side *side, u8 type, const struct transfer *transfer)
 {
 	struct side *other = side->other;
-
-	assert(other->nr_incoming < o2ib_receive_buffers(depth));
-	other->incoming[other->nr_incoming++] = (struct o2ib_msg) {
+	struct o2ib_msg msg = {
 		.type = type,
 		.credits = o2ib_credits_spend(&side->credits, type),
-		.dst.stamp = o2ib_tally_send(&side->tally, type),
 		.cookie = transfer ? transfer - transfers : 0,
 	};
+
+	o2ib_tally_send(&side->tally, &msg);
+	assert(other->nr_incoming < o2ib_receive_buffers(depth));
+	other->incoming[other->nr_incoming++] = msg;
 	return side->tally.sent;
 }
 
@@ -138,6 +139,7 @@ static bool receive(struct side *side)
 		return false;
 	memmove(side->incoming, side->incoming + 1, --side->nr_incoming * sizeof(msg));
 	assert(!o2ib_tally_receive(&side->tally, &msg, depth));
+	assert(o2ib_tally_receive(&side->tally, &msg, depth) == O2IB_OUT_OF_SEQUENCE);
 	assert(!o2ib_credits_receive(&side->credits, msg.type, msg.credits));
 
 	for_each_transfer(each) {
@@ -237,17 +239,19 @@ static void fuzz_dishonest(struct input *input)
 		u8 bits = draw(input, 1);
 		struct o2ib_msg msg = {
 			.type = bits & 8 ? O2IB_HELLO + bits % 5 : O2IB_NOOP + bits % 8,
+			.src.stamp = tally.received + 1 - (bits & 64 ? (s8)draw(input, 1) : 0),
 			.dst.stamp = tally.sent - (bits & 16 ? (s8)draw(input, 1) : 0),
 		};
 		u64 acked = tally.acked;
 
 		if (bits & 32) {
-			o2ib_tally_send(&tally, msg.type);
+			o2ib_tally_send(&tally, &msg);
 			continue;
 		}
 		if (o2ib_tally_receive(&tally, &msg, depth))
 			return;
 		assert(tally.sent - tally.acked <= o2ib_receive_buffers(depth));
+		assert(tally.received == o2ib_carried_position(&msg));
 		assert(tally.acked >= acked && tally.acked <= tally.sent);
 		assert(tally.bare_received <= O2IB_BARE_WINDOW + 1);
 	}

@@ -79,6 +79,8 @@ struct fake {
 	bool grants_no_inline;	/* and yet succeeds, as mlx4 does */
 	u32 max_qp_size;	/* larger ones get -ENOMEM */
 	int fail_call;		/* counts down to one failing call */
+	int repeat_send;	/* counts down to one plain send that arrives twice */
+	bool repeat_is_empty;	/* the second time with no bytes */
 	int fail_wr;		/* counts down to one refused request */
 
 	/* What it may read. */

@@ -110,6 +110,16 @@ static enum ib_wc_status take_send(struct fake_qp *to,
 	return IB_WC_SUCCESS;
 }
 
+static enum ib_wc_status deliver_send(struct fake_qp *to, const struct ib_send_wr *send,
+				      const void *bytes, u32 length)
+{
+	enum ib_wc_status status = take_send(to, send, bytes, length);
+
+	if (send->opcode == IB_WR_SEND && fake.repeat_send && !--fake.repeat_send)
+		take_send(to, send, bytes, fake.repeat_is_empty ? 0 : length);
+	return status;
+}
+
 static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 {
 	static u8 gathered[SZ_8K];	/* under fake_lock */
@@ -124,7 +134,7 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 	to->has_heard = true;
 
 	if (wr->send.send_flags & IB_SEND_INLINE)
-		return take_send(to, &wr->send, wr->inline_data, sge->length);
+		return deliver_send(to, &wr->send, wr->inline_data, sge->length);
 
 	for (; sge < wr->sges + wr->send.num_sge; sge += !sge->length) {
 		u32 length;
@@ -141,7 +151,7 @@ static enum ib_wc_status transmit(struct fake_qp *qp, struct fake_wr *wr)
 		total += length;
 	}
 	if (wr->send.opcode != IB_WR_RDMA_WRITE)
-		return take_send(to, &wr->send, gathered, total);
+		return deliver_send(to, &wr->send, gathered, total);
 	fake.shortest_write = min_not_zero(fake.shortest_write, total);
 	return IB_WC_SUCCESS;
 }

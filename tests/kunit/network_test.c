@@ -251,6 +251,18 @@ static void only_the_last_failure_loses_a_peer(struct kunit *test)
 	KUNIT_EXPECT_GE(test, rig.last_heard, start);
 }
 
+static void a_repeated_send_loses_no_peer(struct kunit *test)
+{
+	o2ib_params.replay = 1;
+	rig_start(test, 8, 8);
+	o2ib_ni_enable_failover(rig.b, peer_lost);
+	rig_check_traffic(test);
+	o2ib_conn_close(rig_conn(rig.b), O2IB_OUT_OF_SEQUENCE);
+	KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&rig.closed[O2IB_DISCONNECTED])));
+	rig_check_traffic(test);
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig.losses), 0);
+}
+
 static void a_failed_attempt_loses_a_peer_once(struct kunit *test)
 {
 	struct trip *trips[3];
@@ -332,6 +344,7 @@ static struct kunit_case network_cases[] = {
 	KUNIT_CASE_SLOW(failed_connects_back_off),
 	KUNIT_CASE_SLOW(a_missed_arp_answer_costs_little),
 	KUNIT_CASE_SLOW(only_the_last_failure_loses_a_peer),
+	KUNIT_CASE_SLOW(a_repeated_send_loses_no_peer),
 	KUNIT_CASE_SLOW(a_failed_attempt_loses_a_peer_once),
 	KUNIT_CASE_SLOW(failing_over_shortens_a_connect),
 	KUNIT_CASE_SLOW(a_link_comes_up_while_teardowns_are_stuck),

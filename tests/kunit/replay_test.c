@@ -179,6 +179,54 @@ static void each_step_on_iwarp(struct kunit *test)
 	break_each_kind(test, kinds, ARRAY_SIZE(kinds));
 }
 
+/* Returns how many were left of the last plan. */
+static int repeat_send(int send)
+{
+	int left;
+
+	guard(mutex)(&fake_lock);
+	left = fake.repeat_send;
+	fake.repeat_send = send;
+	return left;
+}
+
+static void repeat_each_send(struct kunit *test, bool other_extensions)
+{
+	const struct kind *kinds[] = { &small, &put, &get };
+	int sent, step, i;
+
+	start(test, other_extensions);
+	sent = atomic_read(&rig.deliveries);
+	for (i = 0; i < ARRAY_SIZE(kinds); i++) {
+		step = 0;
+		do {
+			repeat_send(++step);
+			expect_arrival(test, set_out(test, rig.a, kinds[i]));
+		} while (!repeat_send(0));
+		KUNIT_EXPECT_GT(test, step, 1);
+		sent += step;
+	}
+	expect_deliveries(test, sent);
+	KUNIT_EXPECT_GT(test, atomic_read(&rig.closed[O2IB_OUT_OF_SEQUENCE]), 0);
+}
+
+static void a_send_that_arrives_twice_is_delivered_once(struct kunit *test)
+{
+	repeat_each_send(test, false);
+}
+
+static void and_once_with_the_other_extensions(struct kunit *test)
+{
+	o2ib_params.shared_receive = 1;
+	repeat_each_send(test, true);
+}
+
+static void an_empty_send_fails_no_message(struct kunit *test)
+{
+	fake.repeat_is_empty = true;
+	repeat_each_send(test, false);
+}
+
 static void each_step_of_the_replay_itself(struct kunit *test)
 {
 	const struct kind *kinds[] = { &small, &put, &small, &get, &parked_put, &small };
@@ -563,6 +611,27 @@ static void a_message_that_breaks_every_connection_fails(struct kunit *test)
 	expect_deliveries(test, 2);
 }
 
+static void a_device_that_always_repeats_ends_the_session(struct kunit *test)
+{
+	struct journey journey;
+	struct outcome *sent;
+	u64 replayed;
+	int cuts;
+
+	start(test, false);
+	journey = park(test, &parked_put);
+	sent = &journey.trip->sent;
+	for (cuts = 0; cuts < 20 && !atomic_read(&sent->finishes); cuts++) {
+		replayed = both_count(O2IB_STAT_REPLAYED);
+		cut(rig.a, O2IB_OUT_OF_SEQUENCE);
+		KUNIT_ASSERT_TRUE(test, eventually(atomic_read(&sent->finishes) ||
+						   both_count(O2IB_STAT_REPLAYED) > replayed));
+		msleep(200);
+	}
+	EXPECT_OUTCOME(test, *sent, O2IB_OUT_OF_SEQUENCE, 0);
+	o2ib_discard(journey.trip->parked);
+}
+
 /* The window extends no deadline, and B does not wait for its own. */
 static void a_request_that_is_late_is_withdrawn(struct kunit *test)
 {
@@ -677,6 +746,9 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(each_step_of_each_kind),
 	KUNIT_CASE_SLOW(each_step_with_the_other_extensions),
 	KUNIT_CASE_SLOW(each_step_on_iwarp),
+	KUNIT_CASE_SLOW(a_send_that_arrives_twice_is_delivered_once),
+	KUNIT_CASE_SLOW(and_once_with_the_other_extensions),
+	KUNIT_CASE_SLOW(an_empty_send_fails_no_message),
 	KUNIT_CASE_SLOW(each_step_of_the_replay_itself),
 	KUNIT_CASE_SLOW(each_step_of_a_first_connection),
 	KUNIT_CASE_SLOW(a_flood_outlives_repeated_breaks),
@@ -697,6 +769,7 @@ static struct kunit_case replay_cases[] = {
 	KUNIT_CASE_SLOW(a_false_count_ends_the_session),
 	KUNIT_CASE_SLOW(a_peer_that_has_switched_it_off_is_not_waited_for),
 	KUNIT_CASE_SLOW(a_message_that_breaks_every_connection_fails),
+	KUNIT_CASE_SLOW(a_device_that_always_repeats_ends_the_session),
 	KUNIT_CASE_SLOW(a_request_that_is_late_is_withdrawn),
 	KUNIT_CASE_SLOW(a_hung_queue_pair_is_replaced_in_time),
 	KUNIT_CASE_SLOW(an_idle_session_keeps_no_copies),

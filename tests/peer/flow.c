@@ -47,15 +47,15 @@ void flow_start(struct link *link, int depth)
 	link->target_credits = depth;
 }
 
-/* With replay, a count stands in the place of our stamp. */
-static bool is_addressed_to_us(struct link *link, uint64_t stamp)
+/* With replay, a position and a count stand in their place. */
+static bool has_right_stamps(struct link *link, uint64_t theirs, uint64_t ours)
 {
 	uint64_t before = link->acknowledged;
 
 	if (!(link->extensions & REPLAY))
-		return stamp == link->stamp;
-	link->acknowledged = stamp;
-	return stamp >= before && stamp <= link->sent;
+		return theirs == link->target_stamp && ours == link->stamp;
+	link->acknowledged = ours;
+	return theirs == link->seen.messages && ours >= before && ours <= link->sent;
 }
 
 static const char *flaw_on_link(struct link *link, const struct message *message)
@@ -65,10 +65,9 @@ static const char *flaw_on_link(struct link *link, const struct message *message
 	if (flaw)
 		return flaw;
 	if (get(message, F_SRC_NID) != target_nid ||
-	    get(message, F_SRC_STAMP) != link->target_stamp ||
 	    get(message, F_DST_NID) != link->nid ||
-	    !is_addressed_to_us(link, get(message, F_DST_STAMP)))
-		return "a wrong NID, stamp or count";
+	    !has_right_stamps(link, get(message, F_SRC_STAMP), get(message, F_DST_STAMP)))
+		return "a wrong NID, stamp, position or count";
 	if (link->credits > link->depth)
 		return "credits that it did not hold";
 	if (link->target_credits < 0)
@@ -133,8 +132,10 @@ void flow_spend(struct link *link, struct message *message)
 	link->target_credits += link->owed;
 	link->owed = 0;
 	link->sent++;
-	if (link->extensions & REPLAY)
+	if (link->extensions & REPLAY) {
+		set(message, F_SRC_STAMP, link->sent);
 		set(message, F_DST_STAMP, link->seen.messages);
+	}
 }
 
 static void transmit(struct link *link, struct message *message)

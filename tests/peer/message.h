@@ -29,7 +29,7 @@ enum type {
 };
 
 /* A handshake has these in place of credits. */
-enum extension { PACK = 1, LARGE = 2, INVALIDATE = 4, REPLAY = 8 };
+enum extension { PACK = 1, LARGE = 2, INVALIDATE = 4, REPLAY = 16 };
 
 enum operation { ACK, PUT, GET, REPLY };
 

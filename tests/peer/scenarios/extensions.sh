@@ -5,7 +5,7 @@
 
 PACK=1 LARGE=2 INVALIDATE=4 ALL=7
 # Replay has scenarios of its own. The module offers it here too, and is turned down.
-REPLAY=8
+REPLAY=16
 EXTENSION_NAMES=(none pack large 'pack large' invalidate 'pack invalidate'
 	'large invalidate' 'pack large invalidate')
 PING_MATCH=$((1 << 63))
@@ -47,7 +47,7 @@ each_offer() {
 		module_used $offer
 		hang_up
 	done
-	connect extensions=0xf2
+	connect extensions=0xea
 	expect credits=$LARGE
 	agreed $LARGE
 }
@@ -91,7 +91,7 @@ each_switch() {
 		module_used $rest
 		hang_up
 	done
-	accepted_beyond $ALL 0x17
+	accepted_beyond $ALL 0x0f
 }
 
 extended_dialects() {

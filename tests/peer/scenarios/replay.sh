@@ -275,12 +275,29 @@ out_of_turn() {
 bad_session_messages() {
 	out_of_turn bad_count dst_stamp=1000
 	out_of_turn bad_count dst_stamp=0
+	out_of_turn bad_count src_stamp=0
+	out_of_turn bad_count src_stamp=4
 	out_of_turn bad_type a=HELLO name=1 value=$IDENTITY
 	out_of_turn bad_type a=TELL name=1
 	out_of_turn bad_length a=ASK length=63
 	bad_send $REPLAY bad_type a=IMMEDIATE
 	bad_send $ALL bad_type "a=HELLO value=$IDENTITY"
 	bad_send $ALL bad_type a=WITHDRAW
+}
+
+a_repeated_position_is_not_counted() {
+	open_session
+	start_run small op=ping
+	soon has_arrived 2
+	peer c send a=NOOP src_stamp=1
+	closed_for out_of_sequence
+	cut_and_be_asked
+	expect value=1
+	tell 1
+	greet
+	peer c set manual=0
+	run_passes small
+	end_sessions
 }
 
 the_switch_turns_it_off() {
