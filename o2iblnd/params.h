@@ -23,6 +23,7 @@ struct o2ib_params {
 	int timeout;		/* seconds, at least 1 */
 	int keepalive;		/* seconds; off unless positive */
 	int cksum;
+	int ack_timeout;	/* an exponent, as the device takes it; 0 for the CM's */
 	int retry_count;
 	int rnr_retry_count;
 	int require_privileged_port;

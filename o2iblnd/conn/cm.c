@@ -163,6 +163,14 @@ static struct rdma_conn_param make_param(struct o2ib_conn *conn, u8 type, void *
 	};
 }
 
+/* Set before the route is resolved, it would also change the CM's own timeouts on RoCE. */
+static int set_ack_timeout(struct o2ib_conn *conn)
+{
+	int exponent = o2ib_param(ack_timeout);
+
+	return exponent ? rdma_set_ack_timeout(conn->id, exponent) : 0;
+}
+
 static int connector(void *data)
 {
 	u8 bytes[O2IB_HANDSHAKE_SIZE];
@@ -238,7 +246,7 @@ static void connect(struct o2ib_conn *conn)
 	if (path && mtu)
 		path->mtu = ib_mtu_int_to_enum(mtu);
 	param = make_param(conn, O2IB_CONNREQ, bytes);
-	close_on_error(conn, o2ib_rdma_connect_locked(conn->id, &param));
+	close_on_error(conn, set_ack_timeout(conn) ?: o2ib_rdma_connect_locked(conn->id, &param));
 }
 
 static u16 port_of(const struct sockaddr_storage *address)
@@ -305,7 +313,7 @@ void o2ib_conn_accept(struct o2ib_conn *conn)
 	struct rdma_conn_param param = make_param(conn, O2IB_CONNACK, bytes);
 
 	lockdep_assert_held(&conn->lock);
-	if (rdma_accept(conn->id, &param))
+	if (set_ack_timeout(conn) || rdma_accept(conn->id, &param))
 		o2ib_conn_close_locked(conn, O2IB_CM_FAILED);
 }
 

@@ -189,6 +189,7 @@ FIXED(peer_timeout, lnet_params, INT_MIN, INT_MAX,
 LIVE(timeout, 0, O2IB_MAX_TIMEOUT, "Seconds that a message may take");
 LIVE(keepalive, INT_MIN, O2IB_MAX_TIMEOUT, "Idle seconds before a NOOP; 0 for never");
 LIVE(cksum, INT_MIN, INT_MAX, "Put checksums on messages");
+LIVE(ack_timeout, 0, 31, "Retransmit after 4.096 us times 2 to this power; 0 leaves it");
 LIVE(retry_count, 0, INT_MAX, "Retries of an unacknowledged packet; at most 7");
 LIVE(rnr_retry_count, 0, INT_MAX, "Retries when the receiver is not ready; 7 is endless");
 LIVE(require_privileged_port, INT_MIN, INT_MAX, "Refuse source ports above 1023");

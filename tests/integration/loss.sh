@@ -7,10 +7,6 @@
 # shellcheck source=tests/lib/transport.sh
 . "$(dirname "$0")/../lib/transport.sh"
 
-retransmissions() {
-	on "$1" cat /sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err
-}
-
 # Each end is source and sink at once, so registrations queue behind data.
 survives() {
 	local before node

@@ -13,8 +13,13 @@ LIMIT=200
 CONNS=32 DEPTH=32
 PROMISED=$((CONNS * (2 * DEPTH + 4)))
 
-on b 'load shared_receive=1 networks="o2ib0(eth0),o2ib1(eth0)"' peer_credits=$DEPTH pack_messages=0
-on a 'load networks=o2ib1\(eth0\)' "
+# The debug kernel is so slow that it needs what the manual advises for overloaded
+# Soft-RoCE. "late-acks" shows what a node meets without that.
+[ "$(<"$LAB/kernels")" != debug ] || patience=ack_timeout=20
+
+on b 'load shared_receive=1 networks="o2ib0(eth0),o2ib1(eth0)"' peer_credits=$DEPTH pack_messages=0 \
+	"${patience-}"
+on a 'load networks=o2ib1\(eth0\)' "${patience-}
 	echo 'o2ib0(eth0) peer_credits=$DEPTH conns_per_peer=$CONNS' >\$SYS/add_net
 	o2ibctl ping $B_ADDR@o2ib1; o2ibctl ping $B
 	eventually 150 reads nets/o2ib:eth0/stats/established $CONNS"

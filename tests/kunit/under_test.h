@@ -35,6 +35,7 @@
 #define rdma_listen			fake_listen
 #define rdma_set_reuseaddr(...)		fake_may_fail()
 #define rdma_set_service_type(...)	((void)0)
+#define rdma_set_ack_timeout(...)	fake_may_fail()
 #define rdma_resolve_addr		fake_resolve_addr
 #define rdma_resolve_route(id, ...)	fake_resolve_route(id)
 #define rdma_connect			fake_connect

@@ -81,6 +81,10 @@ no_carrier() {
 	carrier "$1" eth0 on
 }
 
+retransmissions() {
+	on "$1" cat /sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err
+}
+
 # revive_cm INTERFACE: Soft-RoCE fails the CM's own queue pair for good if one of its packets
 # meets a dead link. No driver can connect until the device has been added again.
 revive_cm() {
