@@ -43,6 +43,7 @@ on b o2ibctl fault del all
 check "and theirs arrive whole" await blocked
 check "no connection broke" both "reads 'closed/*' 0"
 
+stay_responsive a b
 traffic_start a put --size 4488 --concurrency 64 --timeout 2
 check "traffic outlives connections that close in mid-message" \
 	on b "for _ in 1 2 3; do echo $A >\$SYS/disconnect; moving 60; done"
